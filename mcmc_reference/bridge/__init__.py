@@ -1,0 +1,1 @@
+"""Bridge sampling: draws -> a fitted proposal -> the bridge equation -> a verdict."""

@@ -1,0 +1,102 @@
+"""The bridge equation of Meng and Wong (1996), and the error of its solution.
+
+With w = p / (Z q) and shares s₁ + s₂ = 1, the evidence Z solves
+
+    E_q[w / (s₁ w + s₂)] = E_p[1 / (s₁ w + s₂)].
+
+Both sides are bounded, whatever the tails of p and q. The left falls with Z and the right
+rises, so the root is unique and is found by bracketing: there is no iteration to diverge.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy import optimize, special
+
+from mcmc_reference import diagnostics
+from mcmc_reference.bridge.estimate import combined_error
+from mcmc_reference.bridge.folds import Fold, ProposalSample
+from mcmc_reference.errors import UnreliableEstimateError
+
+# The best shares are in proportion to the effective sizes of the two samples. A stratified,
+# mirrored proposal point counts for this many independent ones. Any value is consistent.
+POINT_WORTH = 8
+
+# How far from the draws' median log ratio the root is sought, in nats.
+BRACKET = 50.0
+
+
+@dataclass(frozen=True)
+class Solution:
+    """The root of the bridge equation, with its error and the overlap ∫ 2pq / (p + q)."""
+
+    log_evidence: float
+    standard_error: float
+    degrees_of_freedom: float
+    overlap: float
+
+
+def solve(folds: list[Fold], samples: list[ProposalSample], effective_draws: float) -> Solution:
+    """Solve one equation, averaged over the folds."""
+    posterior = np.stack([fold.log_ratios for fold in folds])
+    proposal = np.stack([sample.log_ratios for sample in samples])
+    weights = np.stack([sample.weights for sample in samples])[:, None]
+    s1 = effective_draws / (effective_draws + POINT_WORTH * proposal.size)
+    s2 = 1 - s1
+
+    centre = float(np.median(posterior))
+    with np.errstate(over="ignore"):
+        q_over_p, p_over_q = np.exp(centre - proposal), np.exp(posterior - centre)
+
+    def sides(offset: float) -> tuple[np.ndarray, np.ndarray]:
+        z = np.exp(offset)
+        with np.errstate(over="ignore"):
+            return weights / (s1 + s2 * z * q_over_p), 1 / (s1 / z * p_over_q + s2)
+
+    def imbalance(offset: float) -> float:
+        left, right = sides(offset)
+        return float(np.log(left.mean() + np.finfo(float).tiny) - np.log(right.mean()))
+
+    if not imbalance(-BRACKET) > 0 > imbalance(BRACKET):
+        raise UnreliableEstimateError(
+            "the proposal and the posterior have no overlap. Check that the draws come from this "
+            "density; then draw more, or reparametrise so that the posterior is closer to normal."
+        )
+    offset = optimize.brentq(imbalance, -BRACKET, BRACKET, xtol=1e-13)
+    left, right = sides(offset)
+    log_evidence = centre + offset
+    error, freedom = combined_error(
+        _proposal_error(left / left.mean()),
+        _posterior_error(right / right.mean()),
+        (_rounding_error(log_evidence, len(folds[0].normal)), np.inf),
+    )
+    overlap = 2 * special.expit(log_evidence - posterior).mean()
+    return Solution(log_evidence, error, freedom, min(1.0, float(overlap)))
+
+
+def _proposal_error(terms: np.ndarray) -> tuple[float, float]:
+    """From the scatter of independent replicates. terms: (fold, 2, replicate, pair)."""
+    means = terms.mean(axis=(1, 3))
+    folds, replicates = means.shape
+    errors = means.std(axis=1, ddof=1) / np.sqrt(replicates) / folds
+    return combined_error(*((error, replicates - 1) for error in errors))
+
+
+def _posterior_error(terms: np.ndarray) -> tuple[float, float]:
+    """From each fold's autocorrelation. terms: (fold, chain, draw).
+
+    Each fold's draws shaped the other's proposal, so their errors are correlated, and perfectly
+    so in the limit where a proposal's only fault is sampling noise. Adding standard errors, not
+    variances, is right in that limit and an upper bound otherwise.
+    """
+    columns = np.moveaxis(terms, 0, -1)
+    sizes = diagnostics.effective_size(columns)
+    errors = columns.std(axis=(0, 1), ddof=1) / np.sqrt(sizes)
+    # A variance summed over a window of about 5 autocorrelation times has ESS / 10 degrees of
+    # freedom (Sokal 1997).
+    return float(errors.mean()), float(sizes.sum() / 10)
+
+
+def _rounding_error(log_evidence: float, dimension: int) -> float:
+    """Rounding that all evaluations share, such as a constant's. Replicates show the rest."""
+    return float(np.finfo(float).eps * (abs(log_evidence) + dimension))

@@ -1,0 +1,88 @@
+"""Cross-fitting: each half of every chain is bridged to a proposal fitted on the other half.
+
+Halves, not alternate draws: neighbouring draws are correlated, and a proposal that has seen a
+draw's neighbours biases the evidence downwards.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from mcmc_reference.bridge.fitting import Proposal, fit_proposal
+from mcmc_reference.bridge.points import normal_points
+from mcmc_reference.bridge.target import Target
+from mcmc_reference.errors import UnreliableEstimateError
+
+# Independent replicates in each fold. They give the standard error its degrees of freedom.
+REPLICATES = 32
+
+# Proposal points of each fold that are kept whole, to be compared with the draws.
+WITNESSES = 2048
+
+# A point this improbable under the proposal may overflow the density without harm.
+NEGLIGIBLE_WEIGHT = 2e-3
+
+
+@dataclass(frozen=True)
+class Fold:
+    """A proposal q, and the draws from the density p that it has not seen."""
+
+    proposal: Proposal
+    log_ratios: np.ndarray  # log p − log q: (chain, draw)
+    normal: np.ndarray  # the draws, in coordinates where q is standard normal: (d, chain, draw)
+
+
+@dataclass(frozen=True)
+class ProposalSample:
+    """Weighted points from one fold's proposal, in mirrored pairs."""
+
+    log_ratios: np.ndarray  # log p − log q: (2, replicate, pair)
+    weights: np.ndarray  # (replicate, pair)
+    normal: np.ndarray  # the first of the points, as Fold.normal: (d, m)
+
+
+def cross_fit(target: Target, draws: np.ndarray, values: np.ndarray) -> list[Fold]:
+    """Make the two folds from draws (d, chain, draw) and their log densities (chain, draw)."""
+    half = values.shape[1] // 2
+    first, second = slice(None, half), slice(-half, None)
+    folds = []
+    for seen, unseen in ((second, first), (first, second)):
+        training = draws[..., seen].reshape(len(draws), -1)
+        proposal = fit_proposal(training, values[:, seen].ravel(), target)
+        normal, log_q = proposal.to_normal(draws[..., unseen].reshape(len(draws), -1))
+        log_ratios = values[:, unseen] - log_q.reshape(-1, half)
+        folds.append(Fold(proposal, log_ratios, normal.reshape(len(draws), -1, half)))
+    return folds
+
+
+def sample(target: Target, fold: Fold, pairs: int, rng: np.random.Generator) -> ProposalSample:
+    """Evaluate the density at REPLICATES × 2 × pairs points of the fold's proposal."""
+    log_ratios, weights, witnesses = [], [], []
+    kept = 0
+    for normal, weight in normal_points(len(fold.normal), REPLICATES, pairs, rng):
+        points, log_q = fold.proposal.from_normal(np.hstack([normal, -normal]))
+        log_p = _defined(target(points), points, np.tile(weight, 2))
+        log_ratios.append((log_p - log_q).reshape(2, -1))
+        weights.append(weight)
+        if kept < WITNESSES:
+            witnesses.append(normal)
+            kept += len(weight)
+    return ProposalSample(
+        np.hstack(log_ratios).reshape(2, REPLICATES, pairs),
+        np.concatenate(weights).reshape(REPLICATES, pairs),
+        np.hstack(witnesses),
+    )
+
+
+def _defined(log_p: np.ndarray, points: np.ndarray, weights: np.ndarray) -> np.ndarray:
+    """Refuse NaN and +inf, except in the outermost millionth of the proposal's mass."""
+    undefined = ~(log_p < np.inf)
+    serious = undefined & (weights > NEGLIGIBLE_WEIGHT)
+    if serious.any():
+        first = int(serious.argmax())
+        raise UnreliableEstimateError(
+            f"the log density is {log_p[first]} at {np.array2string(points[:, first])}, which is "
+            "within the posterior's reach. Give the draws in unconstrained coordinates, or return "
+            "-inf outside the support, and check the density for overflow."
+        )
+    return np.where(undefined, -np.inf, log_p)
