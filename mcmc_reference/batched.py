@@ -8,7 +8,8 @@ import pytensor
 import pytensor.tensor as pt
 from pymc.logprob.utils import local_check_parameter_to_ninf_switch
 from pytensor.compile.mode import Mode
-from pytensor.graph.replace import vectorize_graph
+from pytensor.graph.fg import FunctionGraph
+from pytensor.graph.replace import clone_replace, vectorize_graph
 from pytensor.graph.rewriting.basic import in2out, node_rewriter
 from pytensor.graph.rewriting.utils import rewrite_graph
 
@@ -51,7 +52,7 @@ def batched(point: Any, value: Any) -> Callable[[np.ndarray], np.ndarray]:
 def _without_checks(value: Any) -> Any:
     """A check left in the graph would fail a whole batch for one row."""
     return rewrite_graph(
-        pytensor.clone_replace(value),
+        clone_replace(value),
         include=(),
         custom_rewrite=in2out(local_check_parameter_to_ninf_switch),
     )
@@ -63,7 +64,7 @@ def _interpreted(points: Any, outputs: Any) -> Any:
 
 
 def _depending_on(points: Any, values: Any) -> list[Any]:
-    nodes = pytensor.graph.FunctionGraph(outputs=[values], clone=False).toposort()
+    nodes = FunctionGraph(outputs=[values], clone=False).toposort()
     dependent = {points: None}
     for node in nodes:
         if any(variable in dependent for variable in node.inputs):
