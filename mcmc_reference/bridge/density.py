@@ -60,8 +60,9 @@ def bridge_sample_density(
     while True:
         samples = [sample(target, fold, points // _POINTS_PER_PAIR, generator) for fold in folds]
         solution = equation.solve(folds, samples, effective_draws)
-        reliability.check_bridge(folds, samples, solution, effective_draws)
+        reliability.check_bridge(folds, samples, solution)
         if target_error is None or solution.standard_error <= target_error:
+            reliability.check_precision(solution)
             return BridgeEstimate(**vars(solution), evaluations=target.evaluations)
         points = _more_points(points, solution.standard_error, target_error)
 

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from mcmc_reference.bridge.fitting import Proposal, fit_proposal
+from mcmc_reference.bridge.proposal.fitting import Proposal, fit_proposal
 from mcmc_reference.bridge.points import normal_points
 from mcmc_reference.bridge.target import Target
 from mcmc_reference.errors import UnreliableEstimateError
@@ -16,8 +16,8 @@ from mcmc_reference.errors import UnreliableEstimateError
 # Independent replicates in each fold. They give the standard error its degrees of freedom.
 REPLICATES = 32
 
-# Proposal points of each fold that are kept whole, to be compared with the draws.
-WITNESSES = 2048
+# Points of each replicate that are kept whole, to be compared with the draws.
+WITNESSES = 64
 
 # A point this improbable under the proposal may overflow the density without harm.
 NEGLIGIBLE_WEIGHT = 2e-3
@@ -38,7 +38,7 @@ class ProposalSample:
 
     log_ratios: np.ndarray  # log p − log q: (2, replicate, pair)
     weights: np.ndarray  # (replicate, pair)
-    normal: np.ndarray  # the first of the points, as Fold.normal: (d, m)
+    normal: np.ndarray  # each replicate's first points, as Fold.normal: (d, replicate, pair)
 
 
 def cross_fit(target: Target, draws: np.ndarray, values: np.ndarray) -> list[Fold]:
@@ -58,19 +58,18 @@ def cross_fit(target: Target, draws: np.ndarray, values: np.ndarray) -> list[Fol
 def sample(target: Target, fold: Fold, pairs: int, rng: np.random.Generator) -> ProposalSample:
     """Evaluate the density at REPLICATES × 2 × pairs points of the fold's proposal."""
     log_ratios, weights, witnesses = [], [], []
-    kept = 0
+    done = 0
     for normal, weight in normal_points(len(fold.normal), REPLICATES, pairs, rng):
         points, log_q = fold.proposal.from_normal(np.hstack([normal, -normal]))
         log_p = _defined(target(points), points, np.tile(weight, 2))
         log_ratios.append((log_p - log_q).reshape(2, -1))
         weights.append(weight)
-        if kept < WITNESSES:
-            witnesses.append(normal)
-            kept += len(weight)
+        witnesses.append(normal.compress((done + np.arange(len(weight))) % pairs < WITNESSES, 1))
+        done += len(weight)
     return ProposalSample(
         np.hstack(log_ratios).reshape(2, REPLICATES, pairs),
         np.concatenate(weights).reshape(REPLICATES, pairs),
-        np.hstack(witnesses),
+        np.hstack(witnesses).reshape(len(fold.normal), REPLICATES, -1),
     )
 
 

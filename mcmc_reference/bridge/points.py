@@ -24,7 +24,7 @@ def normal_points(
     jittered in its cell. Given the net, replicates are independent and unbiased. The caller
     uses each point z together with −z. `pairs` is a power of two.
     """
-    net = qmc.Sobol(dimension + 1, bits=pairs.bit_length() - 1, rng=rng)
+    net = qmc.Sobol(dimension + 1, rng=rng)
     shifts = rng.integers(pairs, size=(dimension + 1, replicates, 1), dtype=np.int32)
     cells = np.ascontiguousarray((net.random(pairs) * pairs).T, dtype=np.int32)[:, None]
     columns = max(1, BLOCK_ELEMENTS // dimension)

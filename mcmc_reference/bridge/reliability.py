@@ -1,17 +1,132 @@
 """The checks that an estimate must pass before anyone sees it."""
 
 import numpy as np
+from scipy import special
 
 from mcmc_reference import diagnostics
 from mcmc_reference.bridge.equation import Solution
+from mcmc_reference.bridge.estimate import combined_error
 from mcmc_reference.bridge.folds import Fold, ProposalSample
+from mcmc_reference.bridge.proposal.flow import squared_norm
+from mcmc_reference.errors import UnreliableEstimateError
+
+MAX_RHAT = 1.05
+MIN_EFFECTIVE_DRAWS = 100
+MIN_OVERLAP = 0.02
+
+# Above this the log of the estimate is no longer close to normal.
+MAX_STANDARD_ERROR = 0.1
+
+# The chance that draws which do follow the density are refused for not doing so.
+FALSE_ALARM = 1e-7
+
+_SAMPLE_BETTER = (
+    "Run longer chains with more tuning. If they sit in different modes, or diverge, "
+    "reparametrise the model."
+)
 
 
 def check_convergence(draws: np.ndarray, values: np.ndarray) -> float:
-    return float(diagnostics.effective_size(values))
+    """Refuse chains (d, chain, draw) that have not mixed; return the log density's ESS."""
+    stuck = np.argwhere(np.ptp(draws, axis=2) == 0)
+    if len(stuck):
+        raise UnreliableEstimateError(
+            f"coordinate {stuck[0, 0]} never moves in chain {stuck[0, 1]}. {_SAMPLE_BETTER}"
+        )
+    worst = _least_mixed(draws)
+    watched = {f"coordinate {worst}": draws[worst], "the log density": values}
+    for name, chains in watched.items():
+        if np.ptp(chains) == 0:  # a flat density
+            continue
+        rhat = float(diagnostics.rhat(_halves(chains) if len(chains) == 1 else chains))
+        if not rhat <= MAX_RHAT:
+            raise UnreliableEstimateError(
+                f"the chains have not converged: R-hat of {name} is {rhat:.3f}, above {MAX_RHAT}. "
+                f"{_SAMPLE_BETTER}"
+            )
+        size = float(diagnostics.effective_size(chains))
+        if not size >= MIN_EFFECTIVE_DRAWS:
+            raise UnreliableEstimateError(
+                f"too few effective draws: {size:.0f} of {name}, where {MIN_EFFECTIVE_DRAWS} are "
+                f"needed. {_SAMPLE_BETTER}"
+            )
+    return min(float(diagnostics.effective_size(values)), values.size)
 
 
-def check_bridge(
-    folds: list[Fold], samples: list[ProposalSample], solution: Solution, effective_draws: float
-) -> None:
-    pass
+def check_bridge(folds: list[Fold], samples: list[ProposalSample], solution: Solution) -> None:
+    """Refuse too little overlap, and draws that do not follow the density."""
+    if not solution.overlap >= MIN_OVERLAP:
+        raise UnreliableEstimateError(
+            f"the proposal overlaps the posterior too little: {solution.overlap:.2g}, where "
+            f"{MIN_OVERLAP} is needed. Check that the draws come from this density; then draw "
+            "more, or reparametrise so that the posterior is closer to normal."
+        )
+    for fold, sample in zip(folds, samples, strict=True):
+        _check_agreement(fold, sample, solution.log_evidence)
+
+
+def check_precision(solution: Solution) -> None:
+    """Refuse an estimate too rough for its standard error to describe it."""
+    if not solution.standard_error <= MAX_STANDARD_ERROR:
+        raise UnreliableEstimateError(
+            f"the standard error is {solution.standard_error:.2g} nats, and above "
+            f"{MAX_STANDARD_ERROR} it cannot be trusted. Raise proposal_draws, or draw more."
+        )
+
+
+def _halves(chains: np.ndarray) -> np.ndarray:
+    half = chains.shape[-1] // 2
+    return np.concatenate([chains[..., :half], chains[..., -half:]], axis=-2)
+
+
+def _least_mixed(draws: np.ndarray) -> int:
+    """The coordinate whose half chains differ most in place or spread, to be given to R-hat."""
+    centred = _halves(draws)
+    centred -= centred.mean(axis=(1, 2), keepdims=True)
+    spreads = abs(centred).mean(axis=2)
+    differences = centred.mean(axis=2).var(axis=1) + 2 * spreads.var(axis=1)
+    return int((differences / spreads.mean(axis=1) ** 2).argmax())
+
+
+def _check_agreement(fold: Fold, sample: ProposalSample, log_evidence: float) -> None:
+    """Test E_p[g q / (p + q)] = E_q[g p / (p + q)], which holds for every g if p drew the draws."""
+    dimension, chains, _ = fold.normal.shape
+    by_draws = _summaries(fold.normal.reshape(dimension, -1))
+    by_draws *= special.expit(log_evidence - fold.log_ratios).ravel()
+
+    by_points = _replicate_means(sample, log_evidence)
+    replicates = by_points.shape[1]
+
+    gaps = abs(by_draws.mean(axis=1) - by_points.mean(axis=1))
+    of_draws, of_points = by_draws.var(axis=1), by_points.var(axis=1, ddof=1) / replicates
+    # Only a gap that would be large for independent draws is worth an effective sample size.
+    for k in np.flatnonzero(gaps**2 > 25 * (of_draws / by_draws.shape[1] + of_points)):
+        size = float(diagnostics.effective_size(by_draws[k].reshape(chains, -1)))
+        error, freedom = combined_error(
+            (np.sqrt(of_draws[k] / size), size / 10), (np.sqrt(of_points[k]), replicates - 1)
+        )
+        score = gaps[k] / error
+        if score > -special.stdtrit(freedom, FALSE_ALARM / (4 * len(gaps))):
+            raise UnreliableEstimateError(
+                f"the draws do not follow this density: they are {score:.0f} standard errors from "
+                "where it puts its mass. Check that they come from this model and these data, "
+                "with every Jacobian. If they do, the sampler is biased: look for divergences."
+            )
+
+
+def _replicate_means(sample: ProposalSample, log_evidence: float) -> np.ndarray:
+    """Each replicate's estimate of E_q[g p / (p + q)]: (g, replicate)."""
+    dimension, replicates, pairs = sample.normal.shape
+    shares = special.expit(sample.log_ratios[..., :pairs] - log_evidence)
+    shares *= sample.weights[:, :pairs] / 2
+    terms = _summaries(sample.normal.reshape(dimension, -1)).reshape(-1, replicates, pairs)
+    terms[:dimension] *= shares[0] - shares[1]  # these summaries change sign in the mirror
+    terms[dimension:] *= shares[0] + shares[1]
+    return terms.mean(axis=2)
+
+
+def _summaries(z: np.ndarray) -> np.ndarray:
+    """Bounded functions g of normal coordinates: odd ones (d), then even ones (d + 2)."""
+    place = z.clip(-2, 2)
+    length = (squared_norm(z) - len(z)) / np.sqrt(2 * len(z))
+    return np.vstack([place, abs(place) - 0.78, length.clip(-2, 2), np.ones_like(length)])

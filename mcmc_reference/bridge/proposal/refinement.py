@@ -1,0 +1,73 @@
+"""Fit a flow to the values of the density, by making log p − log q as constant as possible.
+
+Fitted to N draws alone, P parameters leave the log weights a variance of P/N, even where the
+family holds the posterior. Fitted to the density's values they leave none.
+
+The steps are Gauss and Newton's, each one Cholesky solve. scipy.optimize.least_squares would
+take an SVD a step, which costs more than the rest of the estimate.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy import linalg
+
+from mcmc_reference.bridge.proposal.flow import Flow
+
+MAX_STEPS = 8
+STEP_LENGTHS = (1.0, 0.4, 0.1)
+
+# Stop at a misfit that no affordable sample would notice, or at a step that gains little.
+NEGLIGIBLE_MISFIT = 2e-4
+WORTHWHILE_RATIO = 0.7
+
+# The ridge, per unit of misfit: a prior that a step moves each parameter by about 0.1.
+RIDGE = 100.0
+
+
+@dataclass(frozen=True)
+class Fit:
+    """A flow with its residuals log p − log q at the training draws."""
+
+    flow: Flow
+    level: float  # the mean residual: the log evidence plus KL(p ‖ q)
+    residuals: np.ndarray  # about their median
+    misfit: float  # their pseudo-Huber loss: the variance, with outliers counted linearly
+
+
+def assess(flow: Flow, u: np.ndarray, values: np.ndarray) -> Fit:
+    """Compare a flow with the log density's `values` at the draws `u`."""
+    with np.errstate(over="ignore", invalid="ignore"):  # a wild trial step is simply not taken
+        residuals = values - flow.to_normal(u)[1]
+        centred = residuals - np.median(residuals)
+        misfit = 2 * np.mean(np.sqrt(1 + centred * centred) - 1)
+    return Fit(flow, float(residuals.mean()), centred, float(np.nan_to_num(misfit, nan=np.inf)))
+
+
+def refine(fit: Fit, u: np.ndarray, values: np.ndarray) -> Fit:
+    """Lower the misfit, without letting the flow's mass leave the draws."""
+    # A flow could match the values up to a constant and put its mass elsewhere. That would raise
+    # the level, which a true improvement raises by no more than the first fit's optimism.
+    ceiling = fit.level + fit.misfit + 0.05
+    for _ in range(MAX_STEPS):
+        if fit.misfit < NEGLIGIBLE_MISFIT:
+            break
+        step = _step(fit, u)
+        trials = (assess(fit.flow.moved(length * step), u, values) for length in STEP_LENGTHS)
+        before = fit.misfit
+        fit = next((t for t in trials if t.misfit < before and t.level < ceiling), fit)
+        if fit.misfit > WORTHWHILE_RATIO * before:
+            break
+    return fit
+
+
+def _step(fit: Fit, u: np.ndarray) -> np.ndarray:
+    weights = (1 / np.sqrt(1 + fit.residuals**2)).astype(np.float32)
+    jacobian = fit.flow.jacobian(u)
+    jacobian -= (jacobian @ weights / weights.sum())[:, None]
+    jacobian *= np.sqrt(weights)
+    gram = (jacobian @ jacobian.T).astype(float)
+    # The relative part of the ridge covers the rounding of a float32 product.
+    np.fill_diagonal(gram, np.diag(gram) * (1 + 1e-4) + RIDGE * min(fit.misfit, 1.0))
+    gradient = jacobian @ (np.sqrt(weights) * fit.residuals).astype(np.float32)
+    return linalg.cho_solve(linalg.cho_factor(gram.T, overwrite_a=True), gradient.astype(float))
