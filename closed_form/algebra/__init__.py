@@ -1,0 +1,1 @@
+"""Numerical linear algebra, with no statistics in it."""

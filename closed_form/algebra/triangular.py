@@ -1,0 +1,74 @@
+"""Upper triangular roots R, which stand for the matrices RᵀR throughout the engine.
+
+LAPACK is called directly: on a small problem SciPy's wrappers cost more than the arithmetic.
+"""
+
+import math
+from functools import lru_cache
+
+import numpy as np
+from scipy.linalg import blas, lapack
+
+from closed_form.arguments import Array
+
+_SMALL = 32
+
+
+def solve(R: Array, B: Array, *, transposed: bool = False) -> Array:
+    """R⁻¹B, or R⁻ᵀB, by substitution."""
+    if B.size == 0:
+        return np.zeros(B.shape)
+    if B.flags.f_contiguous:
+        return blas.dtrsm(1.0, R, B, 0, 0, transposed)
+    return blas.dtrsm(1.0, R, B.T, 1, 0, not transposed).T
+
+
+def divide(B: Array, R: Array) -> Array:
+    """BR⁻¹, by substitution."""
+    return solve(R, B.T, transposed=True).T
+
+
+def inverse(R: Array) -> Array:
+    """R⁻¹, for when its entries are themselves the answer."""
+    return solve(R, np.eye(len(R), order="F"))
+
+
+def log_det(R: Array) -> float:
+    """log |RᵀR|."""
+    return 2 * math.fsum(map(math.log, map(abs, R.diagonal().tolist())))
+
+
+def householder(B: Array) -> Array:
+    """The square R with RᵀR = BᵀB, by Householder QR."""
+    rows, columns = B.shape
+    if B.size == 0:
+        return np.zeros((columns, columns))
+    if min(rows, columns) <= _SMALL:
+        packed = lapack.dgeqrf(B)[0]
+    else:
+        packed = lapack.dgeqrt(_SMALL, B)[0]
+    if rows < columns:
+        packed = np.vstack([packed, np.zeros((columns - rows, columns))])
+    top = packed[:columns]
+    return top * _upper_mask(columns) if columns <= _SMALL else np.triu(top)
+
+
+@lru_cache
+def _upper_mask(size: int) -> Array:
+    return np.tri(size).T
+
+
+def column_norms(R: Array) -> Array:
+    """Euclidean norms, free of overflow and underflow."""
+    return np.hypot.reduce(R, axis=0, initial=0.0)
+
+
+def condition(R: Array, norms: Array) -> float:
+    """‖DR⁻¹‖ in the Frobenius norm, D = diag(norms): R's conditioning, whatever its units."""
+    if R.size == 0:
+        return 1.0
+    R_inverse, singular = lapack.dtrtri(R)
+    if singular:
+        return math.inf
+    size = blas.dnrm2((R_inverse.T * norms).ravel())
+    return size if size < math.inf else math.inf

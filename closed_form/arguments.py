@@ -1,0 +1,149 @@
+"""Checks that turn a caller's arguments into float64 arrays, or say what is wrong with them."""
+
+import math
+import operator
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from closed_form.errors import InvalidArgumentError, TooLargeError
+
+Array = NDArray[np.float64]
+Indices = NDArray[np.intp]
+Seed = int | np.random.Generator | np.random.SeedSequence | None
+
+EPSILON = 2.0**-52
+_ALWAYS_FITS = 2**24
+
+
+def real_array(name: str, value: ArrayLike, *dimensions: int) -> Array:
+    """`value` as float64, not copied if it already is, with one of the given numbers of axes."""
+    if type(value) is np.ndarray and value.dtype == np.float64:
+        array = value
+    else:
+        array = _converted(name, value)
+    if dimensions and array.ndim not in dimensions:
+        wanted = " or ".join(map(str, dimensions))
+        raise InvalidArgumentError(
+            f"{name} must have {wanted} dimensions, but has shape {array.shape}"
+        )
+    return array
+
+
+def _converted(name: str, value: Any) -> Array:
+    if hasattr(value, "mask") and np.ma.is_masked(value):
+        raise InvalidArgumentError(f"{name} has masked entries; drop or fill them first")
+    try:
+        array = np.asarray(value)
+        if value is None or array.dtype.kind not in "fiubO":
+            raise TypeError("got None" if value is None else f"its type is {array.dtype}")
+        return array.astype(np.float64, copy=False)
+    except (TypeError, ValueError, OverflowError) as error:
+        raise InvalidArgumentError(f"{name} must hold real numbers only: {error}") from error
+
+
+def finite_array(name: str, value: ArrayLike, *dimensions: int) -> Array:
+    """`real_array`, with no NaN and no infinity."""
+    array = real_array(name, value, *dimensions)
+    if not math.isfinite(_sum_of_squares(array)):
+        require(name, array, np.isfinite(array), "finite")
+    return array
+
+
+def data_array(name: str, value: ArrayLike, *dimensions: int) -> Array:
+    """`finite_array`, with a sum of squares that float64 can hold."""
+    array = real_array(name, value, *dimensions)
+    if not math.isfinite(_sum_of_squares(array)):
+        require(name, array, np.isfinite(array), "finite")
+        raise InvalidArgumentError(f"{name} is too large: its squares overflow; change its units")
+    return array
+
+
+def _sum_of_squares(array: Array) -> float:
+    """One pass and no temporary, which is the quickest way to learn that all is finite."""
+    if array.flags.forc:
+        flat = array.ravel("K")
+        return float(np.vdot(flat, flat))
+    axes = list(range(array.ndim))
+    return float(np.einsum(array, axes, array, axes, []))
+
+
+def positive_array(name: str, value: ArrayLike, *dimensions: int) -> Array:
+    """A private copy of an array of finite, positive numbers."""
+    array = finite_array(name, value, *dimensions)
+    require(name, array, array > 0, "positive")
+    return array.copy()
+
+
+def require(name: str, array: NDArray[Any], holds: NDArray[np.bool_], quality: str) -> None:
+    """Refuse `array` unless `holds` everywhere, quoting the first entry where it does not."""
+    if holds.all():
+        return
+    index = np.unravel_index(np.argmin(holds), holds.shape)
+    entry = f"{name}[{', '.join(map(str, index))}]" if index else "it"
+    raise InvalidArgumentError(f"{name} must be {quality}, but {entry} is {array[index]}")
+
+
+def number(name: str, value: Any) -> float:
+    """A single real number, which may be infinite or NaN."""
+    return float(value if isinstance(value, float) else real_array(name, value, 0))
+
+
+def positive_number(name: str, value: Any) -> float:
+    result = number(name, value)
+    if not 0 < result < math.inf:
+        raise InvalidArgumentError(f"{name} must be positive and finite, but is {result}")
+    return result
+
+
+def number_between(name: str, value: Any, low: float, high: float) -> float:
+    result = number(name, value)
+    if not low < result < high:
+        raise InvalidArgumentError(
+            f"{name} must lie strictly between {low:g} and {high:g}, but is {result}"
+        )
+    return result
+
+
+def whole_number(name: str, value: Any, minimum: int = 0) -> int:
+    try:
+        result = operator.index(value)
+    except TypeError as error:
+        raise InvalidArgumentError(f"{name} must be an integer, but is {value!r}") from error
+    if result < minimum:
+        raise InvalidArgumentError(f"{name} must be at least {minimum}, but is {result}")
+    return result
+
+
+def require_shape(name: str, array: NDArray[Any], shape: tuple[int, ...], reason: str) -> None:
+    if array.shape != shape:
+        raise InvalidArgumentError(
+            f"{name} must have shape {shape} ({reason}), but has shape {array.shape}"
+        )
+
+
+def label_codes(name: str, labels: ArrayLike) -> tuple[NDArray[Any], Indices]:
+    """The distinct labels in order, and each entry's position among them."""
+    array = np.asarray(labels)
+    if array.ndim != 1:
+        raise InvalidArgumentError(f"{name} must have 1 dimension, but has shape {array.shape}")
+    try:
+        require(name, array, array == array, "present in every row")
+        return np.unique(array, return_inverse=True)
+    except TypeError as error:
+        raise InvalidArgumentError(f"{name} must hold labels of one kind: {error}") from error
+
+
+def require_memory(what: str, numbers: int, advice: str) -> None:
+    """Refuse, before allocating them, more float64 numbers than the free memory holds."""
+    if numbers <= _ALWAYS_FITS:
+        return
+    import psutil
+
+    free = psutil.virtual_memory().available
+    if 8 * numbers > free:
+        raise TooLargeError(
+            f"{what} needs {8 * numbers / 1e9:,.1f} GB of memory, and {free / 1e9:,.1f} GB is "
+            f"free; {advice}"
+        )

@@ -1,0 +1,107 @@
+"""Stationary autoregressive moving-average noise, whitened by the Kalman filter."""
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from closed_form.algebra import cholesky
+from closed_form.arguments import Array, finite_array
+from closed_form.covariance.base import Covariance
+from closed_form.covariance.series import Series
+from closed_form.errors import InvalidArgumentError
+
+_MAX_DOUBLINGS = 64
+_MAX_GAP = 2.0**53
+
+
+class ARMA(Covariance):
+    """The correlations of εₜ = Σ ar[i]·εₜ₋₁₋ᵢ + uₜ + Σ ma[j]·uₜ₋₁₋ⱼ, so that V's diagonal is 1.
+
+    `groups` are independent. `times` are whole steps, by default each row's position within its
+    group; steps may be missing, and the rows may come in any order. Time and memory are linear in n.
+    """
+
+    def __init__(
+        self,
+        n: int,
+        ar: ArrayLike = (),
+        ma: ArrayLike = (),
+        *,
+        times: ArrayLike | None = None,
+        groups: ArrayLike | None = None,
+    ) -> None:
+        self._ar = np.atleast_1d(finite_array("ar", ar, 0, 1)).copy()
+        self._ma = np.atleast_1d(finite_array("ma", ma, 0, 1)).copy()
+        self._series = series = Series.of(n, times, groups)
+        series.require_whole_steps("for ARMA noise")
+        self.size = len(series.gaps)
+        self._powers, self._roots = _state_space(self._ar, self._ma)
+        self._steps = np.where(series.gaps < _MAX_GAP, series.gaps, 0).astype(np.int64)
+
+        from closed_form.covariance import kalman
+
+        self._gains = kalman.gains(self._powers, self._roots, self._steps)
+        lost = cholesky.lost_pivots(self._gains[:, 0], np.ones(self.size), 1)
+        if lost.any():
+            raise cholesky.not_positive_definite("the ARMA covariance", int(np.argmax(lost)) + 1)
+
+    @property
+    def log_det(self) -> float:
+        return 2 * float(np.log(np.abs(self._gains[:, 0])).sum())
+
+    def diagonal(self) -> Array:
+        return np.ones(self.size)
+
+    def _whiten(self, B: Array) -> Array:
+        from closed_form.covariance import kalman
+
+        white = np.array(B[self._series.order], order="C")
+        kalman.whiten(self._powers, self._gains, self._steps, white)
+        return white
+
+    def _dense(self) -> Array:
+        lags, positions = np.unique(self._series.lags(), return_inverse=True)
+        with_first = self._roots[-1] @ self._roots[-1][0]
+        correlations = [
+            np.linalg.matrix_power(self._powers[0], int(lag))[0] @ with_first
+            if lag < _MAX_GAP
+            else 0.0
+            for lag in lags
+        ]
+        return np.array(correlations)[positions]
+
+    def _subset(self, keep: np.ndarray) -> Covariance:
+        times, groups = self._series.times[keep], self._series.groups[keep]
+        return ARMA(len(times), self._ar, self._ma, times=times, groups=groups)
+
+
+def _state_space(ar: Array, ma: Array) -> tuple[Array, Array]:
+    """Harvey's form, αₜ = Tαₜ₋₁ + (1, ma)uₜ with εₜ = αₜ[0], for jumps of 1, 2, 4, … steps.
+
+    Returns each jump's transition, and a root L of the covariance LLᵀ that it adds. The last jump
+    forgets everything, so its covariance is the stationary one.
+    """
+    r = max(len(ar), len(ma) + 1)
+    T, L = np.eye(r, k=1), np.zeros((r, r))
+    T[: len(ar), 0] = ar
+    L[: len(ma) + 1, 0] = (1.0, *ma)
+    _require_stationary(ar)
+    powers, roots = [T], [L]
+    while np.abs(T).max() > 1e-150 and len(powers) < _MAX_DOUBLINGS:
+        L = np.linalg.qr(np.hstack([L, T @ L]).T, mode="r").T
+        T = T @ T
+        powers.append(T)
+        roots.append(L)
+    return np.array(powers), np.array(roots) / np.linalg.norm(L[0])
+
+
+def _require_stationary(ar: Array) -> None:
+    """Run the Durbin-Levinson recursion backwards: each partial correlation is inside (−1, 1)."""
+    phi = ar
+    while len(phi):
+        partial = phi[-1]
+        if abs(partial) >= 1 - 1e-14:
+            raise InvalidArgumentError(
+                f"ar must describe a stationary process, but {ar.tolist()} has a root of "
+                "1 − ar[0]·z − ar[1]·z² − … on or inside the unit circle"
+            )
+        phi = (phi[:-1] + partial * phi[-2::-1]) / (1 - partial**2)

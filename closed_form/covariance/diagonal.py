@@ -1,0 +1,67 @@
+"""Unequal variances, alone or on top of another structure."""
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from closed_form.arguments import Array, positive_array, require_shape
+from closed_form.covariance.base import Covariance
+from closed_form.covariance.dense import as_covariance
+
+
+class Diagonal(Covariance):
+    """V = diag(variances). Regression weights w are variances 1/w."""
+
+    def __init__(self, variances: ArrayLike) -> None:
+        self._variances = positive_array("variances", variances, 1)
+        self.size = len(self._variances)
+
+    @property
+    def log_det(self) -> float:
+        return float(np.log(self._variances).sum())
+
+    def diagonal(self) -> Array:
+        return self._variances.copy()
+
+    def _whiten(self, B: Array) -> Array:
+        return B / np.sqrt(self._variances)[:, None]
+
+    def _dense(self) -> Array:
+        return np.diag(self._variances)
+
+    def _subset(self, keep: np.ndarray) -> Covariance:
+        return Diagonal(self._variances[keep])
+
+    def precision_terms(self, B: Array) -> tuple[Array, Array]:
+        return 1 / self._variances, B / self._variances[:, None]
+
+
+class Scaled(Covariance):
+    """V = D·base·D, where D = diag(standard_deviations): one number, or one for each row."""
+
+    def __init__(self, base: Covariance | ArrayLike, standard_deviations: ArrayLike) -> None:
+        scales = positive_array("standard_deviations", standard_deviations, 0, 1)
+        self._base = as_covariance("base", base)
+        self.size = self._base.size
+        if scales.ndim:
+            require_shape("standard_deviations", scales, (self.size,), "one per row of base")
+        self._scales = np.broadcast_to(scales, self.size)
+
+    @property
+    def log_det(self) -> float:
+        return self._base.log_det + 2 * float(np.log(self._scales).sum())
+
+    def diagonal(self) -> Array:
+        return self._base.diagonal() * self._scales**2
+
+    def _whiten(self, B: Array) -> Array:
+        return self._base.whiten(B / self._scales[:, None])
+
+    def _dense(self) -> Array:
+        return self._base.dense() * np.outer(self._scales, self._scales)
+
+    def _subset(self, keep: np.ndarray) -> Covariance:
+        return Scaled(self._base.subset(keep), self._scales[keep])
+
+    def precision_terms(self, B: Array) -> tuple[Array, Array]:
+        diagonal, product = self._base.precision_terms(B / self._scales[:, None])
+        return diagonal / self._scales**2, product / self._scales[:, None]

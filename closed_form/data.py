@@ -1,0 +1,129 @@
+"""The checked data of a regression, and the summary that stands in for them."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from closed_form.algebra import reduction, tall
+from closed_form.algebra.reduction import Reduced
+from closed_form.arguments import Array, data_array
+from closed_form.covariance import Covariance
+from closed_form.covariance.dense import as_covariance
+from closed_form.errors import InvalidArgumentError
+
+CovarianceLike = Covariance | ArrayLike | None
+
+
+class Summary(NamedTuple):
+    """Sufficient statistics in square-root form: RᵀR = AᵀPA, RᵀZ = AᵀPY, and the residuals."""
+
+    reduced: Reduced
+    n: int
+    log_det_V: float
+
+    def merged(self, other: "Summary", joint: bool) -> "Summary":
+        """The summary of both data sets, whose noises are independent."""
+        A, Y = map(
+            np.concatenate, zip(self.reduced.as_rows(), other.reduced.as_rows(), strict=True)
+        )
+        return Summary(
+            reduction.reduce(A, Y, joint), self.n + other.n, self.log_det_V + other.log_det_V
+        )
+
+
+def design_matrix(X: Array, origin: Array | None) -> Array:
+    """A = X, or with an offset A = [1, X − origin]."""
+    if origin is None:
+        return X
+    A = np.empty((len(X), 1 + X.shape[1]))
+    A[:, 0] = 1.0
+    np.subtract(X, origin, out=A[:, 1:])
+    return A
+
+
+def exact_origin(X: Array) -> Array:
+    """A point to measure X from, that removes large offsets and rounds nothing.
+
+    The difference of two floats within a factor 2 of each other is exact (Sterbenz). A column that
+    spreads wider than that has no large offset, and is left alone.
+    """
+    origin = np.zeros(X.shape[1])
+    if len(X):
+        near = np.flatnonzero(_within_factor_two(X[:64]))
+        for rows in tall.row_blocks(*X.shape) if near.size else ():
+            near = near[_within_factor_two(np.vstack([X[:1, near], X[rows, near]]))]
+        origin[near] = X[0, near]
+    return origin
+
+
+def _within_factor_two(X: Array) -> np.ndarray:
+    return (np.abs(X - X[0]) <= np.abs(X[0]) / 2).all(axis=0)
+
+
+def checked_arrays(X: ArrayLike, y: ArrayLike) -> tuple[Array, Array]:
+    X, y = data_array("X", X, 2), data_array("y", y, 1, 2)
+    if len(X) != len(y):
+        raise InvalidArgumentError(f"y has {len(y)} rows, but X has {len(X)}")
+    if y.ndim == 2 and y.shape[1] == 0:
+        raise InvalidArgumentError(f"y must hold at least one outcome, but has shape {y.shape}")
+    return X, y
+
+
+@dataclass(frozen=True, eq=False)
+class Data:
+    """Y = Aβ + noise with covariance σ²V, where A = `design_matrix(X, origin)` and Y is (n, k)."""
+
+    X: Array
+    Y: Array
+    V: Covariance | None = None
+    origin: Array | None = None
+
+    @classmethod
+    def of(cls, X: Array, y: Array, V: CovarianceLike, offset: bool) -> "Data":
+        return cls(
+            X,
+            y[:, None] if y.ndim == 1 else y,
+            None if V is None else as_covariance("V", V, len(X)),
+            exact_origin(X) if offset else None,
+        )
+
+    @property
+    def coefficients(self) -> int:
+        return self.X.shape[1] + (self.origin is not None)
+
+    def design(self, rows: slice = slice(None)) -> Array:
+        return design_matrix(self.X[rows], self.origin)
+
+    def whiten(self, B: Array) -> Array:
+        return B if self.V is None else self.V.whiten(B)
+
+    @property
+    def whitened(self) -> "Data":
+        """The same problem with V = I."""
+        return self if self.V is None else self._whitened
+
+    @cached_property
+    def _whitened(self) -> "Data":
+        both = self.whiten(self._side_by_side(slice(None)))
+        both = data_array("the data, divided by V's square root,", both)
+        return Data(both[:, : self.coefficients], both[:, self.coefficients :])
+
+    def subset(self, rows: np.ndarray) -> "Data":
+        """The rows that a boolean mask keeps, with their marginal covariance."""
+        V = None if self.V is None else self.V.subset(rows)
+        return Data(self.X[rows], self.Y[rows], V, self.origin)
+
+    def summarise(self, joint: bool) -> Summary:
+        white, q, k = self.whitened, self.coefficients, self.Y.shape[1]
+        if reduction.factor_together(k, joint):
+            R = tall.factor(white._side_by_side, len(white.X), q + k)
+            reduced = reduction.split(R, q, joint)
+        else:
+            reduced = reduction.reduce(white.design(), white.Y, joint)
+        return Summary(reduced, len(self.X), 0.0 if self.V is None else self.V.log_det)
+
+    def _side_by_side(self, rows: slice) -> Array:
+        return np.concatenate([self.design(rows), self.Y[rows]], axis=1)

@@ -1,0 +1,262 @@
+"""Fit a regression, all at once or in chunks, and ask the result questions."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from closed_form import prediction
+from closed_form.arguments import Array, data_array, require_shape
+from closed_form.covariance import Covariance, Diagonal
+from closed_form.covariance.dense import as_covariance
+from closed_form.data import CovarianceLike, Data, Summary, checked_arrays, design_matrix
+from closed_form.errors import ImproperError, InvalidArgumentError
+from closed_form.noise import GammaNoise, Noise
+from closed_form.priors import Prior
+from closed_form.student import StudentT
+from closed_form.update import Belief, Update, update
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Fit:
+    """A prior conditioned on data.
+
+    With k independent outcomes, each evidence is a (k,) array and each mean has a last axis of k.
+    `data` refers to the caller's X and y, without a copy; it is None after fitting in chunks.
+    """
+
+    prior: Prior
+    solution: Update
+    data: Data | None
+    origin: Array | None
+    outcomes: tuple[int, ...]
+
+    def __repr__(self) -> str:
+        return f"Fit(n={self.n}, offset={self.offset}, posterior={self.posterior})"
+
+    @property
+    def n(self) -> int:
+        return self.solution.summary.n
+
+    @property
+    def offset(self) -> bool:
+        return self.origin is not None
+
+    @cached_property
+    def posterior(self) -> Any:
+        """The distribution of X's coefficients and the noise, with any offset integrated out."""
+        root, mean, noise, _ = self._belief
+        first = self.offset
+        return self._conjugate(mean[first:], root[first:, first:], noise)
+
+    @cached_property
+    def joint_posterior(self) -> Any:
+        """The distribution of the coefficients of [1, X], or of X if there is no offset."""
+        if self.origin is None:
+            return self.posterior
+        root, mean = self._belief.root.copy(), self._belief.mean.copy()
+        root[0, 1:] += root[0, 0] * self.origin
+        mean[0] -= self.origin @ mean[1:]
+        return self._conjugate(mean, root, self._belief.noise)
+
+    @property
+    def offset_posterior(self) -> StudentT:
+        """The offset alone, as a distribution with one row."""
+        if self.origin is None:
+            raise InvalidArgumentError("this model has no offset; fit it with offset=True")
+        return self.predict_mean(np.zeros((1, len(self.origin))))
+
+    @property
+    def improper_parts(self) -> tuple[str, ...]:
+        """Which of "offset", "coefficients" and "noise" have an improper prior."""
+        prior = self.solution.prior
+        improper = {
+            "offset": self.offset,
+            "coefficients": len(prior.root) < len(prior.mean) - self.offset,
+            "noise": prior.improper_noise,
+        }
+        return tuple(part for part, is_improper in improper.items() if is_improper)
+
+    @property
+    def log_evidence(self) -> Any:
+        """log p(y), which exists only under a proper prior."""
+        if parts := self.improper_parts:
+            raise ImproperError(
+                f"the prior on the {' and '.join(parts)} is improper, so there is no evidence; "
+                "compare models with log_bayes_factor or cross_validate, or use a proper prior"
+            )
+        return self.relative_log_evidence
+
+    @cached_property
+    def relative_log_evidence(self) -> Any:
+        """log p(y), with flat densities declared to be 1 and an improper p(σ²) to be 1/σ²."""
+        prior = self.solution.prior
+        if len(prior.root) + prior.flat < len(prior.mean):
+            raise ImproperError(
+                "the evidence tends to 0 as g → ∞, whatever the data; "
+                "use a finite g, or compare models with cross_validate"
+            )
+        return self.per_outcome(self.solution.log_evidence())
+
+    @cached_property
+    def accuracy(self) -> Any:
+        """The posterior mean of the log likelihood."""
+        return self.per_outcome(self.solution.accuracy())
+
+    @property
+    def complexity(self) -> Any:
+        """KL(posterior ‖ prior), which is accuracy − log_evidence."""
+        return -self.log_evidence + self.accuracy
+
+    def predict(
+        self, X_new: ArrayLike, V_new: CovarianceLike = None, V_cross: ArrayLike | None = None
+    ) -> StudentT:
+        """The joint distribution of y at m new rows: T(X̃μₙ, (bₙ/aₙ)(V_new + X̃Λₙ⁻¹X̃ᵀ), 2aₙ).
+
+        The new noise has covariance σ²·V_new (the identity by default, whatever V was), and
+        covariance σ²·V_cross, (m, n), with the noise of the fitted rows (0 by default).
+        """
+        A_new = self._new_design(X_new)
+        C = _new_noise(V_new, len(A_new))
+        if V_cross is None:
+            mean, F = prediction.linear_terms(self._belief, A_new)
+        elif self.data is None:
+            raise InvalidArgumentError("V_cross needs the fitted rows, and chunks are not kept")
+        else:
+            mean, F, C = prediction.correlated_terms(self._belief, A_new, C, V_cross, self.data)
+        return StudentT(self._shaped(mean), F, self._belief.noise, C)
+
+    def predict_mean(self, X_new: ArrayLike) -> StudentT:
+        """The distribution of the regression function at new rows, without new noise."""
+        mean, F = prediction.linear_terms(self._belief, self._new_design(X_new))
+        return StudentT(self._shaped(mean), F, self._belief.noise)
+
+    def predict_plug_in(self, X_new: ArrayLike, V_new: CovarianceLike = None) -> StudentT:
+        """`predict`, as if the coefficients were known to be μₙ: N(X̃μₙ, σ²V_new) for a known σ²."""
+        A_new = self._new_design(X_new)
+        mean, C = self._shaped(A_new @ self._belief.mean), _new_noise(V_new, len(A_new))
+        return StudentT(mean, np.zeros((len(A_new), 0)), self._belief.noise, C)
+
+    def update(self, X: ArrayLike, y: ArrayLike, V: CovarianceLike = None) -> "Fit":
+        """The fit to the rows so far and these, whose noise is independent of the earlier rows'."""
+        stream = _Stream(self.prior, self.solution.summary, self.origin, self.outcomes)
+        return stream.added(X, y, V).fit()
+
+    def per_outcome(self, values: Array) -> Any:
+        """A float where one number covers y, and otherwise the array."""
+        return values if self.outcomes and not self.prior.joint else float(values[0])
+
+    @cached_property
+    def _belief(self) -> Belief:
+        root, mean, noise, _ = self.solution.posterior()
+        if isinstance(noise, GammaNoise):
+            noise = GammaNoise(noise.shape, self.per_outcome(np.asarray(noise.rate)))
+        return Belief(root, mean, noise)
+
+    def _shaped(self, columns: Array) -> Array:
+        return columns if self.outcomes else columns[:, 0]
+
+    def _conjugate(self, mean: Array, root: Array, noise: Noise) -> Any:
+        return self.prior.posterior_type().from_root(self._shaped(mean), root, noise)
+
+    def _new_design(self, X_new: ArrayLike) -> Array:
+        X_new = data_array("X_new", X_new, 2)
+        columns = len(self.solution.mean) - self.offset
+        require_shape("X_new", X_new, (len(X_new), columns), "the columns of X")
+        return design_matrix(X_new, self.origin)
+
+
+def _new_noise(V_new: CovarianceLike, rows: int) -> Covariance:
+    return Diagonal(np.ones(rows)) if V_new is None else as_covariance("V_new", V_new, rows)
+
+
+def fit(
+    X: ArrayLike, y: ArrayLike, prior: Prior, V: CovarianceLike = None, *, offset: bool = False
+) -> Fit:
+    """Condition `prior` on y = Xβ + ε, ε ~ N(0, σ²V).
+
+    X is (n, p), and p may be 0. y is (n,), or (n, k) for k outcomes. V is an (n, n) array, a
+    `covariance` object, or None for the identity. `offset` adds a constant with a flat prior.
+    """
+    data, outcomes = checked_model(X, y, prior, V, offset)
+    return conditioned(prior, data.summarise(prior.joint), data, outcomes)
+
+
+def checked_model(
+    X: ArrayLike, y: ArrayLike, prior: Prior, V: CovarianceLike, offset: bool
+) -> tuple[Data, tuple[int, ...]]:
+    """The data, and y's shape after its rows. V, the costly argument, is checked last."""
+    X, y = checked_arrays(X, y)
+    if not isinstance(prior, Prior):
+        raise InvalidArgumentError(
+            f"prior must be one of the engine's priors, such as NormalGamma(...) or Reference(), "
+            f"but is {prior!r}"
+        )
+    if offset is not True and offset is not False and not isinstance(offset, np.bool_):
+        raise InvalidArgumentError(f"offset must be True or False, but is {offset!r}")
+    if offset and len(X) == 0:
+        raise InvalidArgumentError("X has no rows, and an offset needs at least one")
+    prior.check(X.shape[1], y.shape[1:])
+    return Data.of(X, y, V, offset), y.shape[1:]
+
+
+def conditioned(prior: Prior, summary: Summary, data: Data, outcomes: tuple[int, ...]) -> Fit:
+    solution = update(_full_belief(prior, summary, data.origin is not None), summary, data)
+    return Fit(prior, solution, data, data.origin, outcomes)
+
+
+def _full_belief(prior: Prior, summary: Summary, offset: bool) -> Belief:
+    belief = prior.belief(summary, offset)
+    return belief.with_offset() if offset else belief
+
+
+@dataclass(frozen=True)
+class _Stream:
+    """The chunks so far, in memory that depends only on the numbers of columns and outcomes."""
+
+    prior: Prior
+    summary: Summary
+    origin: Array | None
+    outcomes: tuple[int, ...]
+
+    def added(self, X: ArrayLike, y: ArrayLike, V: CovarianceLike = None) -> "_Stream":
+        X, y = checked_arrays(X, y)
+        columns = len(self.summary.reduced.R) - (self.origin is not None)
+        require_shape("X", X, (len(X), columns), "the columns of the earlier chunks")
+        require_shape("y", y, (len(y), *self.outcomes), "the outcomes of the earlier chunks")
+        chunk = Data.of(X, y, V, offset=False)
+        summary = Data(chunk.X, chunk.Y, chunk.V, self.origin).summarise(self.prior.joint)
+        merged = self.summary.merged(summary, self.prior.joint)
+        return _Stream(self.prior, merged, self.origin, self.outcomes)
+
+    def fit(self) -> Fit:
+        belief = _full_belief(self.prior, self.summary, self.origin is not None)
+        solution = update(belief, self.summary, Data(*self.summary.reduced.as_rows()))
+        return Fit(self.prior, solution, None, self.origin, self.outcomes)
+
+
+def fit_chunks(chunks: Iterable[tuple[Any, ...]], prior: Prior, *, offset: bool = False) -> Fit:
+    """`fit`, for rows that arrive as tuples (X, y) or (X, y, V), with independent noise between.
+
+    Only a summary is kept, and the prior enters at the end, so a chunk may be a single row even
+    under an improper prior.
+    """
+    stream = None
+    for index, chunk in enumerate(chunks):
+        if not isinstance(chunk, tuple | list) or len(chunk) not in (2, 3):
+            raise InvalidArgumentError(f"chunk {index} must be a tuple (X, y) or (X, y, V)")
+        X, y, V = (*chunk, None)[:3]
+        try:
+            if stream is None:
+                data, outcomes = checked_model(X, y, prior, V, offset)
+                stream = _Stream(prior, data.summarise(prior.joint), data.origin, outcomes)
+            else:
+                stream = stream.added(X, y, V)
+        except InvalidArgumentError as error:
+            raise type(error)(f"in chunk {index}, {error}") from error
+    if stream is None:
+        raise InvalidArgumentError("chunks is empty")
+    return stream.fit()

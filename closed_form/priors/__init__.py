@@ -1,0 +1,20 @@
+"""The priors. Each is a way of writing down a `Belief`, and of reading one back."""
+
+from closed_form.priors.base import Conjugate, Draws, Prior
+from closed_form.priors.default import GPrior, Reference, UnitInformation
+from closed_form.priors.known_variance import KnownVariance
+from closed_form.priors.normal_gamma import NormalGamma, NormalInverseGamma
+from closed_form.priors.normal_wishart import NormalWishart
+
+__all__ = [
+    "Conjugate",
+    "Draws",
+    "GPrior",
+    "KnownVariance",
+    "NormalGamma",
+    "NormalInverseGamma",
+    "NormalWishart",
+    "Prior",
+    "Reference",
+    "UnitInformation",
+]

@@ -1,0 +1,155 @@
+"""The distribution of anything linear in the coefficients and the noise."""
+
+import math
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from closed_form.algebra import triangular
+from closed_form.arguments import (
+    Array,
+    Seed,
+    data_array,
+    number_between,
+    require_memory,
+    require_shape,
+    whole_number,
+)
+from closed_form.covariance import Covariance
+from closed_form.covariance.dense import as_covariance
+from closed_form.data import Data
+from closed_form.errors import InvalidArgumentError
+from closed_form.noise import Noise, WishartNoise
+from closed_form.update import Belief, update
+
+
+@dataclass(frozen=True, eq=False)
+class StudentT:
+    """mean + σ(Fu + e), with u ~ N(0, I), e ~ N(0, C) and σ² integrated out.
+
+    That is a multivariate Student t with scale (b/a)(C + FFᵀ); a normal if σ² is known; and a
+    matrix t under a Wishart. `mean` is (m,), or (m, k) for k outcomes. Only `scale`, `joint` and
+    `sample` build an m × m matrix.
+    """
+
+    mean: Array
+    factor: Array = field(repr=False)
+    noise: Noise = field(repr=False)
+    residual: Covariance | None = field(default=None, repr=False)
+
+    @property
+    def df(self) -> float:
+        """Degrees of freedom; infinite if the noise variance is known."""
+        return self.noise.df
+
+    @cached_property
+    def scale(self) -> Array:
+        """The scale matrix, which is the covariance times (df − 2)/df.
+
+        (m, m) for one outcome, (k, m, m) for k independent ones, and under a Wishart (mk, mk), in
+        the order of `mean.ravel()`.
+        """
+        outcomes = self._outcome_scales()
+        joint = isinstance(self.noise, WishartNoise)
+        rows = self._row_matrix(len(outcomes) ** (1 + joint))
+        if joint:
+            return np.kron(rows, self.noise.scale())
+        return outcomes[0] * rows if self.mean.ndim == 1 else outcomes[:, None, None] * rows
+
+    @cached_property
+    def marginal_scale(self) -> Array:
+        """Each entry's own scale, in the units and shape of `mean`: √diag(scale)."""
+        rows = np.einsum("ij,ij->i", self.factor, self.factor)
+        if self.residual is not None:
+            rows += self.residual.diagonal()
+        return np.outer(np.sqrt(rows), np.sqrt(self._outcome_scales())).reshape(self.mean.shape)
+
+    def interval(self, level: float = 0.95) -> tuple[Array, Array]:
+        """The lower and upper ends of each entry's central credible interval."""
+        from scipy.special import stdtrit
+
+        tail = (1 - number_between("level", level, 0, 1)) / 2
+        half_width = -self.marginal_scale * stdtrit(self.df, tail)
+        return self.mean - half_width, self.mean + half_width
+
+    def marginals(self) -> Any:
+        """Every entry on its own, as one frozen `scipy.stats.t` or `norm` shaped like `mean`."""
+        from scipy import stats
+
+        if self.df == math.inf:
+            return stats.norm(self.mean, self.marginal_scale)
+        return stats.t(self.df, self.mean, self.marginal_scale)
+
+    def joint(self) -> Any:
+        """A frozen `scipy.stats.multivariate_t`, `multivariate_normal` or `matrix_t`."""
+        from scipy import stats
+
+        if isinstance(self.noise, WishartNoise):
+            spread = self.noise.scale() * self.df
+            return stats.matrix_t(self.mean, self._row_matrix(1), spread, self.df)
+        if self.mean.ndim == 2:
+            raise InvalidArgumentError(
+                "SciPy has no joint distribution for several independent outcomes; "
+                "use marginals(), log_density() or sample(), or fit one outcome"
+            )
+        if self.df == math.inf:
+            return stats.multivariate_normal(self.mean, self.scale)
+        return stats.multivariate_t(self.mean, self.scale, self.df)
+
+    def log_density(self, values: ArrayLike) -> float | Array:
+        """The joint log density of `values`, shaped like `mean`; one per independent outcome."""
+        values = data_array("values", values)
+        require_shape("values", values, self.mean.shape, "that of the mean")
+        self.noise.scale()
+        deviations = (values - self.mean).reshape(len(values), self._outcomes)
+        F, C = self.factor, self.residual
+        if C is None:
+            F, C = F[:, :0], as_covariance("the scale", self._row_matrix(1), len(F))
+        # The density of new data is their evidence, with the posterior as the prior.
+        prior = Belief(np.eye(F.shape[1]), np.zeros((F.shape[1], 1)), self.noise)
+        data = Data(F, deviations, C)
+        densities = update(prior, data.summarise(prior.joint), data).log_evidence()
+        return float(densities[0]) if prior.joint or self.mean.ndim == 1 else densities
+
+    def sample(self, size: int, *, rng: Seed = None) -> Array:
+        """Exact joint draws, (size, *mean.shape)."""
+        F = self.factor
+        if self.residual is not None:
+            values, vectors = np.linalg.eigh(self.residual.dense())
+            F = np.hstack([F, vectors * np.sqrt(values.clip(min=0))])
+        return draw(self.mean, F, self.noise, size, rng)[0]
+
+    @property
+    def _outcomes(self) -> int:
+        return 1 if self.mean.ndim == 1 else self.mean.shape[1]
+
+    def _outcome_scales(self) -> Array:
+        if isinstance(self.noise, WishartNoise):
+            return triangular.column_norms(self.noise.root) ** 2 / self.df
+        return np.broadcast_to(self.noise.scale(), self._outcomes)
+
+    def _row_matrix(self, copies: int) -> Array:
+        m = len(self.mean)
+        require_memory(
+            f"the scale matrix of {m:,} rows",
+            (copies + 2) * m * m,
+            "marginal_scale, interval() and log_density() do without it",
+        )
+        rows = self.factor @ self.factor.T
+        return rows if self.residual is None else rows + self.residual.dense()
+
+
+def draw(mean: Array, F: Array, noise: Noise, size: int, rng: Seed) -> tuple[Array, Array]:
+    """Draws of mean + σFu, and the σ² (under a Wishart, the covariance) that each was made with."""
+    size, generator = whole_number("size", size), np.random.default_rng(rng)
+    k = 1 if mean.ndim == 1 else mean.shape[1]
+    drawn = noise.sample(size, k, generator)
+    u = generator.standard_normal((size, k, F.shape[1]))
+    deviations = np.tensordot(u, F, axes=(2, 1)).mT
+    if isinstance(noise, WishartNoise):
+        return mean + deviations @ drawn, drawn.mT @ drawn
+    deviations = deviations * np.sqrt(drawn)[:, None, :]
+    return mean + deviations.reshape(size, *mean.shape), drawn.reshape(size, *mean.shape[1:])

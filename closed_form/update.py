@@ -1,0 +1,107 @@
+"""The conjugate update and the log model evidence, written once for every prior.
+
+The prior β | τ ~ N(μ₀, (τΛ₀)⁻¹) is p more rows of data, R₀β = R₀μ₀ with R₀ᵀR₀ = Λ₀. Reducing them
+together with the data's rows gives, with no inverse and no difference of quadratic forms,
+
+    Λₙ = XᵀPX + Λ₀ = RₙᵀRₙ
+    μₙ = Λₙ⁻¹(XᵀPy + Λ₀μ₀)
+    S  = yᵀPy + μ₀ᵀΛ₀μ₀ − μₙᵀΛₙμₙ = (y − Xμₙ)ᵀP(y − Xμₙ) + (μₙ − μ₀)ᵀΛ₀(μₙ − μ₀)
+
+which is Soch's proof P11 in The Book of Statistical Proofs.
+"""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from closed_form import refinement
+from closed_form.algebra import reduction, triangular
+from closed_form.arguments import Array
+from closed_form.data import Data, Summary
+from closed_form.noise import GammaNoise, Noise, WishartNoise
+
+LOG_2PI = math.log(2 * math.pi)
+
+
+class Belief(NamedTuple):
+    """The form that every prior and posterior takes: root·(β − mean) ~ N(0, σ²I).
+
+    `mean` is (q, 1), or (q, k) with a column for each outcome. `root` is triangular in its last r
+    columns, (r, q): it says nothing of the first q − r coefficients. `flat` of those have the
+    density 1; any others have the limit of a normal prior, which carries a factor τ^½ each.
+    """
+
+    root: Array
+    mean: Array
+    noise: Noise
+    flat: int = 0
+
+    def with_offset(self) -> "Belief":
+        """Put a coefficient with a flat prior in front."""
+        root = np.concatenate([np.zeros((len(self.root), 1)), self.root], axis=1)
+        mean = np.concatenate([np.zeros((1, self.mean.shape[1])), self.mean])
+        return Belief(root, mean, self.noise, self.flat + 1)
+
+    @property
+    def joint(self) -> bool:
+        return isinstance(self.noise, WishartNoise)
+
+    @property
+    def improper_noise(self) -> bool:
+        return isinstance(self.noise, GammaNoise) and self.noise.shape == 0
+
+
+class Update(NamedTuple):
+    """A prior, data, and the result: Rₙ, μₙ and a root E of S."""
+
+    prior: Belief
+    summary: Summary
+    root: Array
+    mean: Array
+    E: Array
+
+    @property
+    def count(self) -> int:
+        """The dimensions of y that inform the noise: each flat coefficient uses one up."""
+        return self.summary.n - self.prior.flat
+
+    def posterior(self) -> Belief:
+        return Belief(self.root, self.mean, self.prior.noise.updated(self.count, self.E))
+
+    def log_evidence(self) -> Array:
+        """½ log|P| − (n/2) log 2π + ½ log|Λ₀| − ½ log|Λₙ| + the noise's terms, for each outcome."""
+        R0 = self.prior.root
+        log_det_P = -self.summary.log_det_V
+        log_det_prior = triangular.log_det(R0[:, R0.shape[1] - len(R0) :])
+        gaussian = log_det_P - self.count * LOG_2PI + log_det_prior - triangular.log_det(self.root)
+        return self._copies * gaussian / 2 + self.prior.noise.log_marginal(self.count, self.E)
+
+    def accuracy(self) -> Array:
+        """The posterior mean of log p(y | β, τ), for each outcome:
+
+        ½ log|P| − (n/2) log 2π − ½ tr(XᵀPXΛₙ⁻¹) + E[(n/2) log τ − (τ/2)(y − Xμₙ)ᵀP(y − Xμₙ)].
+        """
+        A, Y = self.summary.reduced.as_rows()
+        n = self.summary.n
+        trace = np.sum(triangular.divide(A, self.root) ** 2)
+        misfit = reduction.residual_root(Y - A @ self.mean, self.prior.joint)
+        gaussian = -self.summary.log_det_V - n * LOG_2PI - trace
+        return self._copies * gaussian / 2 + self.posterior().noise.expected_log(n, misfit)
+
+    @property
+    def _copies(self) -> int:
+        """How many outcomes share one evidence."""
+        return self.mean.shape[1] if self.prior.joint else 1
+
+
+def update(prior: Belief, summary: Summary, data: Data) -> Update:
+    """Condition `prior` on `summary`, returning to `data` where rounding asks for it."""
+    (R, Z, E), R0 = summary.reduced, prior.root
+    q, rows = len(R), len(R) + len(R0)
+    A, Y = np.zeros((rows + len(E), q)), np.empty((rows + len(E), Z.shape[1]))
+    A[:q], Y[:q] = R, Z
+    A[q:rows], Y[q:rows] = R0, R0.dot(prior.mean)
+    Y[rows:] = E
+    problem = refinement.Problem(data, R0, prior.mean, prior.joint, prior.improper_noise)
+    return Update(prior, summary, *refinement.solve(problem, reduction.reduce(A, Y, prior.joint)))
