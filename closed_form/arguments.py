@@ -2,6 +2,7 @@
 
 import math
 import operator
+from string import ascii_lowercase
 from typing import Any
 
 import numpy as np
@@ -9,7 +10,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from closed_form.errors import InvalidArgumentError, TooLargeError
 
-Array = NDArray[np.float64]
+Array = NDArray[np.floating[Any]]
 Indices = NDArray[np.intp]
 Seed = int | np.random.Generator | np.random.SeedSequence | None
 
@@ -65,8 +66,8 @@ def _sum_of_squares(array: Array) -> float:
     if array.flags.forc:
         flat = array.ravel("K")
         return float(np.vdot(flat, flat))
-    axes = list(range(array.ndim))
-    return float(np.einsum(array, axes, array, axes, []))
+    axes = ascii_lowercase[: array.ndim]
+    return float(np.einsum(f"{axes},{axes}->", array, array))
 
 
 def positive_array(name: str, value: ArrayLike, *dimensions: int) -> Array:

@@ -248,7 +248,7 @@ def fit_chunks(chunks: Iterable[tuple[Any, ...]], prior: Prior, *, offset: bool 
     for index, chunk in enumerate(chunks):
         if not isinstance(chunk, tuple | list) or len(chunk) not in (2, 3):
             raise InvalidArgumentError(f"chunk {index} must be a tuple (X, y) or (X, y, V)")
-        X, y, V = (*chunk, None)[:3]
+        X, y, V = chunk[0], chunk[1], chunk[2] if len(chunk) == 3 else None
         try:
             if stream is None:
                 data, outcomes = checked_model(X, y, prior, V, offset)

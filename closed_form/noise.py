@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from closed_form.algebra import triangular
-from closed_form.arguments import Array
+from closed_form.arguments import EPSILON, Array
 from closed_form.errors import ImproperError
 
 _STIRLING_FROM = 100.0
@@ -52,6 +52,13 @@ class KnownNoise(NamedTuple):
         """E[log(τ^(count/2) exp(−τS/2))], for each outcome."""
         return self.log_marginal(count, E)
 
+    def log_left_out(self, D: Array) -> tuple[Array, Array]:
+        """For each row d of D, `log_marginal(1, d)` under this belief less d's own part in it.
+
+        Also returns the share of the residuals that d leaves; near 0, the first has lost digits.
+        """
+        return self.log_marginal(1, D[None]), np.ones_like(D)
+
     def sample(self, size: int, outcomes: int, rng: np.random.Generator) -> Array:
         """Draws of σ², (size, outcomes)."""
         return np.full((size, outcomes), self.variance)
@@ -68,9 +75,9 @@ class GammaNoise(NamedTuple):
         return 2 * self.shape
 
     def require_proper(self) -> None:
-        exact = np.flatnonzero(np.equal(self.rate, 0))
-        if exact.size or self.shape <= 0:
-            which = f"outcome {exact[0]}" if np.size(self.rate) > 1 and exact.size else "y"
+        lowest = self.rate if isinstance(self.rate, float) else self.rate.min()
+        if lowest == 0 or self.shape == 0:
+            which = f"outcome {np.argmin(self.rate)}" if np.size(self.rate) > 1 else "y"
             raise ImproperError(
                 f"the model fits {which} exactly, so under this prior the noise has no proper "
                 "posterior: there are coefficients, but no intervals, draws or evidence; "
@@ -86,7 +93,7 @@ class GammaNoise(NamedTuple):
         return GammaNoise(self.shape + count / 2, self.rate + 0.5 * E[0] ** 2)
 
     def log_marginal(self, count: int, E: Array) -> Array:
-        """log Γ(aₙ) − log Γ(a₀) + a₀ log b₀ − aₙ log bₙ; without a₀'s and b₀'s terms if improper."""
+        """log Γ(aₙ) − log Γ(a₀) + a₀ log b₀ − aₙ log bₙ; if improper, only the terms in n."""
         a0, b0 = self
         if a0 == 0:
             posterior = self.updated(count, E)
@@ -103,6 +110,11 @@ class GammaNoise(NamedTuple):
 
         misfit = E[0] ** 2 / self.scale()
         return count / 2 * (digamma(self.shape) - np.log(self.rate)) - misfit / 2
+
+    def log_left_out(self, D: Array) -> tuple[Array, Array]:
+        a = self.shape - 0.5
+        share = np.minimum(D**2 / (2 * self.rate), 1 - EPSILON)
+        return log_gamma_ratio(a, 0.5) + a * np.log1p(-share) - np.log(self.rate) / 2, 1 - share
 
     def sample(self, size: int, outcomes: int, rng: np.random.Generator) -> Array:
         self.require_proper()
@@ -143,6 +155,13 @@ class WishartNoise(NamedTuple):
         log_det_T = digammas + k * math.log(2) - triangular.log_det(self.root)
         misfit = self.nu * np.sum(triangular.divide(E, self.root) ** 2)
         return np.array([count / 2 * log_det_T - misfit / 2])
+
+    def log_left_out(self, D: Array) -> tuple[Array, Array]:
+        k, nu = len(self.root), self.nu - 1
+        squares = np.sum(triangular.divide(D, self.root) ** 2, axis=1, keepdims=True)
+        share = np.minimum(squares, 1 - EPSILON)
+        powers = nu * np.log1p(-share) + k * math.log(2) - triangular.log_det(self.root)
+        return log_gamma_ratio((nu - k + 1) / 2, k / 2) + powers / 2, 1 - share
 
     def sample(self, size: int, outcomes: int, rng: np.random.Generator) -> Array:
         """Draws of a root F of the covariance T⁻¹ = FᵀF, (size, k, k), by Bartlett's method."""

@@ -5,6 +5,7 @@ The reduction is backward stable, which leaves relative errors of about κε in 
 read again in extended precision.
 """
 
+from bisect import bisect
 from typing import NamedTuple
 
 import numpy as np
@@ -66,8 +67,6 @@ def _require_determined(problem: Problem, R: Array, kappa: float) -> None:
 
 def collinear(R: Array, limit: float, offset: bool, consequence: str) -> CollinearError:
     """The error that names the first column to take R's condition past `limit`."""
-    from bisect import bisect
-
     norms = triangular.column_norms(R)
     first = bisect(
         range(1, len(R) + 1), limit, key=lambda j: triangular.condition(R[:j, :j], norms[:j])
@@ -129,8 +128,9 @@ def _refined(problem: Problem, outcomes: np.ndarray, R: Array, beta: Array) -> t
     for rows in tall.row_blocks(*data.X.shape):
         high[rows] += low[rows] - data.design(rows) @ step
     E = reduction.residual_root(np.vstack([data.whiten(high), pull - R0 @ step]), problem.joint)
-    if problem.detect_exact_fit and len(R0) * np.any(pull) == 0:
-        E[:, _is_rounding(data, Y, beta, high)] = 0.0
+    if problem.detect_exact_fit:
+        unopposed = triangular.column_norms(pull) <= EPSILON * (norms @ np.abs(beta))
+        E[:, unopposed & _is_rounding(data, Y, beta, high)] = 0.0
     return beta, E
 
 

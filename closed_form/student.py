@@ -103,7 +103,7 @@ class StudentT:
         """The joint log density of `values`, shaped like `mean`; one per independent outcome."""
         values = data_array("values", values)
         require_shape("values", values, self.mean.shape, "that of the mean")
-        self.noise.scale()
+        self._outcome_scales()  # Refuses an improper posterior.
         deviations = (values - self.mean).reshape(len(values), self._outcomes)
         F, C = self.factor, self.residual
         if C is None:

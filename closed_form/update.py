@@ -62,20 +62,22 @@ class Update(NamedTuple):
     E: Array
 
     @property
-    def count(self) -> int:
+    def dimensions(self) -> int:
         """The dimensions of y that inform the noise: each flat coefficient uses one up."""
         return self.summary.n - self.prior.flat
 
     def posterior(self) -> Belief:
-        return Belief(self.root, self.mean, self.prior.noise.updated(self.count, self.E))
+        return Belief(self.root, self.mean, self.prior.noise.updated(self.dimensions, self.E))
 
     def log_evidence(self) -> Array:
         """½ log|P| − (n/2) log 2π + ½ log|Λ₀| − ½ log|Λₙ| + the noise's terms, for each outcome."""
         R0 = self.prior.root
         log_det_P = -self.summary.log_det_V
         log_det_prior = triangular.log_det(R0[:, R0.shape[1] - len(R0) :])
-        gaussian = log_det_P - self.count * LOG_2PI + log_det_prior - triangular.log_det(self.root)
-        return self._copies * gaussian / 2 + self.prior.noise.log_marginal(self.count, self.E)
+        gaussian = (
+            log_det_P - self.dimensions * LOG_2PI + log_det_prior - triangular.log_det(self.root)
+        )
+        return self._copies * gaussian / 2 + self.prior.noise.log_marginal(self.dimensions, self.E)
 
     def accuracy(self) -> Array:
         """The posterior mean of log p(y | β, τ), for each outcome:

@@ -55,8 +55,10 @@ def _by_gram_matrix(blocks: Callable[[], Iterator[Array]], columns: int) -> Arra
     sound = _sound_columns(G)
     if sound == columns:
         return R
-    T = _orthogonaliser(R, sound if 4 * sound > 3 * columns else 0)
-    G = _second_gram_matrix(blocks(), G, T, sound if 4 * sound > 3 * columns else 0)
+    # Sparing the sound columns saves time only if they are nearly all.
+    kept = sound if 4 * sound > 3 * columns else 0
+    T = _orthogonaliser(R, kept)
+    G = _second_gram_matrix(blocks(), G, T, kept)
     return lapack.dpotrf(G)[0] @ T if _sound_columns(G) == columns else None
 
 

@@ -43,10 +43,7 @@ def householder(B: Array) -> Array:
     rows, columns = B.shape
     if B.size == 0:
         return np.zeros((columns, columns))
-    if min(rows, columns) <= _SMALL:
-        packed = lapack.dgeqrf(B)[0]
-    else:
-        packed = lapack.dgeqrt(_SMALL, B)[0]
+    packed = lapack.dgeqrf(B)[0] if min(rows, columns) <= _SMALL else lapack.dgeqrt(_SMALL, B)[0]
     if rows < columns:
         packed = np.vstack([packed, np.zeros((columns - rows, columns))])
     top = packed[:columns]

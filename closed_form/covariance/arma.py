@@ -3,7 +3,7 @@
 import numpy as np
 from numpy.typing import ArrayLike
 
-from closed_form.algebra import cholesky
+from closed_form.algebra import cholesky, triangular
 from closed_form.arguments import Array, finite_array
 from closed_form.covariance.base import Covariance
 from closed_form.covariance.series import Series
@@ -17,7 +17,7 @@ class ARMA(Covariance):
     """The correlations of εₜ = Σ ar[i]·εₜ₋₁₋ᵢ + uₜ + Σ ma[j]·uₜ₋₁₋ⱼ, so that V's diagonal is 1.
 
     `groups` are independent. `times` are whole steps, by default each row's position within its
-    group; steps may be missing, and the rows may come in any order. Time and memory are linear in n.
+    group; steps may be missing, and the rows may come in any order. The cost is linear in n.
     """
 
     def __init__(
@@ -87,7 +87,7 @@ def _state_space(ar: Array, ma: Array) -> tuple[Array, Array]:
     _require_stationary(ar)
     powers, roots = [T], [L]
     while np.abs(T).max() > 1e-150 and len(powers) < _MAX_DOUBLINGS:
-        L = np.linalg.qr(np.hstack([L, T @ L]).T, mode="r").T
+        L = triangular.householder(np.hstack([L, T @ L]).T).T
         T = T @ T
         powers.append(T)
         roots.append(L)

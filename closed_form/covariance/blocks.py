@@ -150,8 +150,9 @@ class _Stack(Covariance):
         parts = []
         for count in np.unique(counts[counts > 0]):
             chosen = kept & (counts == count)[:, None]
-            rows_of_L = self._L[chosen].reshape(-1, count, kept.shape[1])
-            parts.append((positions[chosen], _Stack(np.linalg.qr(rows_of_L.mT, mode="r").mT)))
+            rows_of_L = self._L[chosen].reshape(-1, count, self._L.shape[1])
+            roots = np.asarray(np.linalg.qr(rows_of_L.mT, mode="r"))
+            parts.append((positions[chosen], _Stack(roots.mT)))
         return _assembled(parts)
 
     def precision_terms(self, B: Array) -> tuple[Array, Array]:

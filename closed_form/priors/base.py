@@ -95,8 +95,8 @@ class Conjugate(Prior):
             )
         if self.mean.ndim == 2 and self.mean.shape[1:] != outcomes:
             raise InvalidArgumentError(
-                f"prior is for {self.mean.shape[1]} outcomes, so y must have shape "
-                f"(n, {self.mean.shape[1]}), but it has shape {('n', *outcomes)}".replace("'", "")
+                f"prior is for {self.mean.shape[1]} outcomes, so y must have that many columns, "
+                f"but it has {outcomes[0] if outcomes else 'only one axis'}"
             )
 
     def belief(self, summary: Summary, offset: bool) -> Belief:

@@ -1,5 +1,6 @@
 """The conjugate prior for an unknown noise variance, in its two parametrisations."""
 
+from abc import abstractmethod
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -18,8 +19,8 @@ class _GammaConjugate(Conjugate):
     shape: float
 
     @property
-    def noise(self) -> GammaNoise:
-        raise NotImplementedError
+    @abstractmethod
+    def noise(self) -> GammaNoise: ...
 
     def _set_gamma(self, name: str) -> None:
         """Check `shape`, and the rate called `name`: one number, or one for each outcome."""
@@ -33,8 +34,7 @@ class _GammaConjugate(Conjugate):
 
     def check(self, columns: int, outcomes: tuple[int, ...]) -> None:
         super().check(columns, outcomes)
-        if not (isinstance(self.noise.rate, float) and self.noise.rate > 0):
-            self.noise.require_proper()
+        self.noise.require_proper()
 
     def precision_distribution(self) -> Any:
         """τ ~ Gam(a, b), as a frozen `scipy.stats.gamma`."""

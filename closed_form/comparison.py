@@ -1,0 +1,109 @@
+"""Bayes factors, and the posterior probabilities of models and of families of models."""
+
+from collections.abc import Hashable, Sequence
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from closed_form.arguments import Array, finite_array, real_array, require, require_shape
+from closed_form.errors import ImproperError, InvalidArgumentError
+from closed_form.fitting import Fit
+
+Models = Sequence[Fit] | ArrayLike
+
+
+def log_bayes_factor(first: Fit, second: Fit) -> Any:
+    """log p(y | first) − log p(y | second). Any improper parts of the two priors must cancel."""
+    _require_comparable(first, second)
+    return first.relative_log_evidence - second.relative_log_evidence
+
+
+def model_probabilities(models: Models, prior: ArrayLike | None = None) -> Array:
+    """p(model | y), for fits or log evidences, with one column per outcome if there are several.
+
+    `prior` weighs the models, equally by default, and need not sum to 1.
+    """
+    from scipy.special import softmax
+
+    log_evidences = _log_evidences(models)
+    with np.errstate(divide="ignore"):
+        scores = (log_evidences.T + np.log(_weights(prior, len(log_evidences), "model"))).T
+    if not np.isfinite(scores.max(axis=0)).all():
+        raise InvalidArgumentError("every model has zero evidence or zero prior probability")
+    return softmax(scores, axis=0)
+
+
+def family_probabilities(
+    models: Models, families: Sequence[Hashable], prior: ArrayLike | None = None
+) -> dict[Hashable, Any]:
+    """p(family | y), where `families` labels each model.
+
+    `prior` weighs the families in order of first appearance, equally by default. A family shares
+    its weight equally among its models, so that size alone is no advantage.
+    """
+    log_evidences = _log_evidences(models)
+    positions = {label: index for index, label in enumerate(dict.fromkeys(families))}
+    codes = np.array([positions[label] for label in families], dtype=np.intp)
+    require_shape("families", codes, (len(log_evidences),), "one label per model")
+    shares = _weights(prior, len(positions), "family") / np.bincount(codes)
+    totals = np.zeros((len(positions), *log_evidences.shape[1:]))
+    np.add.at(totals, codes, model_probabilities(log_evidences, shares[codes]))
+    return dict(zip(positions, totals, strict=True))
+
+
+def _weights(prior: ArrayLike | None, count: int, of: str) -> Array:
+    if prior is None:
+        return np.ones(count)
+    weights = finite_array("prior", prior, 1)
+    require_shape("prior", weights, (count,), f"one weight per {of}")
+    require("prior", weights, weights >= 0, "zero or more")
+    return weights
+
+
+def _log_evidences(models: Any) -> Array:
+    if isinstance(models, Sequence) and any(isinstance(model, Fit) for model in models):
+        for model in models:
+            _require_comparable(models[0], model)
+        models = [model.relative_log_evidence for model in models]
+    values = real_array("models", models, 1, 2)
+    require("models", values, values < np.inf, "log evidences")
+    if len(values) == 0:
+        raise InvalidArgumentError("models is empty")
+    return values
+
+
+def _require_comparable(first: Fit, second: Fit) -> None:
+    for model in (first, second):
+        if not isinstance(model, Fit):
+            raise InvalidArgumentError(f"each model must be a result of fit, but one is {model!r}")
+    if not _same_outcomes(first, second):
+        raise InvalidArgumentError(
+            "the models were fitted to different y, or treat its columns differently; "
+            "evidence compares models of the same rows, in the same order and units"
+        )
+    parts = first.improper_parts
+    if unmatched := set(parts) ^ set(second.improper_parts):
+        raise ImproperError(
+            f"only one model has an improper prior on the {' and '.join(sorted(unmatched))}, so "
+            "its arbitrary constant does not cancel; give the models the same kind of prior"
+        )
+    if "coefficients" in parts and not _same_design(first, second):
+        raise ImproperError(
+            "flat priors on different designs do not cancel; "
+            "use GPrior or UnitInformation, or compare with cross_validate"
+        )
+
+
+def _same_outcomes(first: Fit, second: Fit) -> bool:
+    """Chunks are not kept, so of their fits only the shapes can be compared."""
+    shapes = {(fit.n, fit.outcomes, fit.prior.joint) for fit in (first, second)}
+    if first.data is None or second.data is None:
+        return len(shapes) == 1
+    return len(shapes) == 1 and np.array_equal(first.data.Y, second.data.Y)
+
+
+def _same_design(first: Fit, second: Fit) -> bool:
+    if first.data is None or second.data is None:
+        return first is second
+    return np.array_equal(first.data.X, second.data.X)

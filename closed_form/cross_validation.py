@@ -1,0 +1,139 @@
+"""How well a model predicts rows that it has not seen, computed exactly.
+
+Held-out rows are predicted given all the others, so covariance between folds counts:
+log p(y_fold | y_rest) = log p(y) − log p(y_rest). Improper constants cancel in that difference. A
+prior that borrows from the design (the g-priors) is built once, from every row of X.
+"""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from closed_form.algebra import triangular
+from closed_form.arguments import Array, Indices, label_codes, require_shape, whole_number
+from closed_form.data import CovarianceLike, Data
+from closed_form.errors import CollinearError, ImproperError, InvalidArgumentError
+from closed_form.fitting import checked_model, conditioned
+from closed_form.priors import Prior
+from closed_form.update import LOG_2PI, Belief, Update, update
+
+# A row that takes all but this share of its precision or of the residuals is refitted.
+_CANCELLATION = 1e-5
+
+
+@dataclass(frozen=True, eq=False)
+class CrossValidation:
+    """`log_evidence` sums `per_fold`, log p(y_fold | y_rest); `folds` is each row's index in it."""
+
+    log_evidence: Any
+    per_fold: Array
+    folds: Indices
+
+
+@dataclass(frozen=True, eq=False)
+class LeaveOneOut:
+    """`log_evidence` sums `per_row`, log p(yᵢ | y₋ᵢ); `mean` is that distribution's centre."""
+
+    log_evidence: Any
+    per_row: Array
+    mean: Array
+
+
+def cross_validate(
+    X: ArrayLike,
+    y: ArrayLike,
+    prior: Prior,
+    V: CovarianceLike = None,
+    *,
+    folds: int | ArrayLike = 5,
+    offset: bool = False,
+) -> CrossValidation:
+    """The cross-validated log evidence, at the cost of one fit for each fold.
+
+    `folds` is a number of consecutive, nearly equal folds, or a label for each row.
+    """
+    data, outcomes = checked_model(X, y, prior, V, offset)
+    labels, codes = _folds(folds, len(data.X))
+    fit = conditioned(prior, data.summarise(prior.joint), data, outcomes)
+    whole = fit.solution.log_evidence()
+    per_fold = []
+    for code, label in enumerate(labels):
+        with _without(f"fold {label}"):
+            rest = _refit(fit.solution.prior, data.subset(codes != code)).log_evidence()
+        per_fold.append(fit.per_outcome(whole - rest))
+    return CrossValidation(sum(per_fold), np.array(per_fold), codes)
+
+
+def leave_one_out(
+    X: ArrayLike, y: ArrayLike, prior: Prior, V: CovarianceLike = None, *, offset: bool = False
+) -> LeaveOneOut:
+    """Every row predicted from all the others, from one fit.
+
+    With M = P − PXΛₙ⁻¹XᵀP and e = P(y − Xμₙ), row i misses by eᵢ/Mᵢᵢ, with variance σ²/Mᵢᵢ.
+    """
+    data, outcomes = checked_model(X, y, prior, V, offset)
+    fit = conditioned(prior, data.summarise(prior.joint), data, outcomes)
+    whole = fit.solution.log_evidence()
+    if fit.solution.prior.improper_noise and fit.solution.dimensions < 2:
+        raise ImproperError("leave-one-out needs two more rows than flat coefficients")
+    misses, per_row, unreliable = _by_downdating(fit.solution, data)
+    for row in np.flatnonzero(unreliable).tolist():
+        with _without(f"row {row}"):
+            misses[row], rest = _by_refitting(fit.solution.prior, data, row)
+        per_row[row] = whole - rest
+    mean = (data.Y - misses).reshape(-1, *outcomes)
+    total = fit.per_outcome(per_row.sum(axis=0))
+    return LeaveOneOut(total, per_row.reshape(-1, *np.shape(total)), mean)
+
+
+def _folds(folds: int | ArrayLike, n: int) -> tuple[np.ndarray, Indices]:
+    if np.ndim(folds) == 0:
+        count = whole_number("folds", folds, minimum=2)
+        if count > n:
+            raise InvalidArgumentError(f"folds must be at most the {n} rows, but is {count}")
+        return np.arange(count), np.arange(n) * count // n
+    labels, codes = label_codes("folds", folds)
+    require_shape("folds", codes, (n,), "one label per row")
+    if len(labels) < 2:
+        raise InvalidArgumentError("folds must hold at least two different labels")
+    return labels, codes
+
+
+def _refit(prior: Belief, data: Data) -> Update:
+    return update(prior, data.summarise(prior.joint), data)
+
+
+@contextmanager
+def _without(what: str) -> Iterator[None]:
+    try:
+        yield
+    except (CollinearError, ImproperError) as error:
+        raise ImproperError(
+            f"without {what}, the other rows leave a coefficient or the noise undetermined, so "
+            "they cannot predict it; use a stronger, proper prior or other folds"
+        ) from error
+
+
+def _by_downdating(solution: Update, data: Data) -> tuple[Array, Array, np.ndarray]:
+    """Each row's miss and log density, and whether cancellation spoilt them."""
+    A, k = data.design(), data.Y.shape[1]
+    both = np.hstack([data.Y - A @ solution.mean, triangular.divide(A, solution.root)])
+    P, both = (np.ones(len(A)), both) if data.V is None else data.V.precision_terms(both)
+    e, H = both[:, :k], both[:, k:]
+    M = np.maximum(P - np.einsum("ij,ij->i", H, H), _CANCELLATION * P)[:, None]
+    log_noise, share = solution.posterior().noise.log_left_out(e / np.sqrt(M))
+    copies = k if solution.prior.joint else 1
+    unreliable = (M[:, 0] == _CANCELLATION * P) | (share < _CANCELLATION).any(axis=1)
+    return e / M, copies * (np.log(M) - LOG_2PI) / 2 + log_noise, unreliable
+
+
+def _by_refitting(prior: Belief, data: Data, row: int) -> tuple[Array, Array]:
+    """A row's miss, and the others' log evidence: give the row a flat coefficient of its own."""
+    X = np.hstack([np.eye(len(data.X), 1, -row), data.X])
+    origin = None if data.origin is None else np.append(0.0, data.origin)
+    solution = _refit(prior.with_offset(), Data(X, data.Y, data.V, origin))
+    return solution.mean[int(origin is not None)], solution.log_evidence()
