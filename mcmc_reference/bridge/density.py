@@ -54,10 +54,10 @@ def bridge_sample_density(
     generator = np.random.default_rng([as_generator(rng).integers(2**63), zlib.crc32(columns.data)])
     values = _values_at_draws(target, columns)
     effective_draws = reliability.check_convergence(columns, values)
-    folds = cross_fit(target, columns, values)
 
     points = 1 << (int(proposal_draws) - 1).bit_length()
     while True:
+        folds = cross_fit(target, columns, values, points)
         samples = [sample(target, fold, points // _POINTS_PER_PAIR, generator) for fold in folds]
         solution = equation.solve(folds, samples, effective_draws)
         reliability.check_bridge(folds, samples, solution)

@@ -69,6 +69,7 @@ def solve(folds: list[Fold], samples: list[ProposalSample], effective_draws: flo
         _proposal_error(left / left.mean()),
         _posterior_error(right / right.mean()),
         (_rounding_error(log_evidence, len(folds[0].normal)), np.inf),
+        (float(np.mean([sample.undefined for sample in samples])), np.inf),
     )
     overlap = 2 * special.expit(log_evidence - posterior).mean()
     return Solution(log_evidence, error, freedom, min(1.0, float(overlap)))
@@ -91,10 +92,14 @@ def _posterior_error(terms: np.ndarray) -> tuple[float, float]:
     """
     columns = np.moveaxis(terms, 0, -1)
     sizes = diagnostics.effective_size(columns)
-    errors = columns.std(axis=(0, 1), ddof=1) / np.sqrt(sizes)
-    # A variance summed over a window of about 5 autocorrelation times has ESS / 10 degrees of
-    # freedom (Sokal 1997).
-    return float(errors.mean()), float(sizes.sum() / 10)
+    squares = (columns - columns.mean(axis=(0, 1))) ** 2
+    errors = np.sqrt(squares.mean(axis=(0, 1)) / sizes)
+    # The variance is uncertain twice over. Summed over a window of about 5 autocorrelation times
+    # it has ESS / 10 degrees of freedom (Sokal 1997); resting on a few large terms, it has as
+    # many as there are of those.
+    concentration = (squares**2).sum() / (squares.sum() ** 2 + np.finfo(float).tiny)
+    freedom = 1 / (10 / sizes.sum() + concentration * terms.size / sizes.sum() / 2)
+    return float(errors.mean()), max(float(freedom), 2.0)
 
 
 def _rounding_error(log_evidence: float, dimension: int) -> float:

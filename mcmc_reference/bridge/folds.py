@@ -11,16 +11,12 @@ import numpy as np
 from mcmc_reference.bridge.proposal.fitting import Proposal, fit_proposal
 from mcmc_reference.bridge.points import normal_points
 from mcmc_reference.bridge.target import Target
-from mcmc_reference.errors import UnreliableEstimateError
 
 # Independent replicates in each fold. They give the standard error its degrees of freedom.
 REPLICATES = 32
 
 # Points of each replicate that are kept whole, to be compared with the draws.
 WITNESSES = 64
-
-# A point this improbable under the proposal may overflow the density without harm.
-NEGLIGIBLE_WEIGHT = 2e-3
 
 
 @dataclass(frozen=True)
@@ -39,16 +35,17 @@ class ProposalSample:
     log_ratios: np.ndarray  # log p − log q: (2, replicate, pair)
     weights: np.ndarray  # (replicate, pair)
     normal: np.ndarray  # each replicate's first points, as Fold.normal: (d, replicate, pair)
+    undefined: float  # the mass of q where the density is NaN or +inf, and was taken to be zero
 
 
-def cross_fit(target: Target, draws: np.ndarray, values: np.ndarray) -> list[Fold]:
+def cross_fit(target: Target, draws: np.ndarray, values: np.ndarray, points: int) -> list[Fold]:
     """Make the two folds from draws (d, chain, draw) and their log densities (chain, draw)."""
     half = values.shape[1] // 2
     first, second = slice(None, half), slice(-half, None)
     folds = []
     for seen, unseen in ((second, first), (first, second)):
         training = draws[..., seen].reshape(len(draws), -1)
-        proposal = fit_proposal(training, values[:, seen].ravel(), target)
+        proposal = fit_proposal(training, values[:, seen].ravel(), target, points)
         normal, log_q = proposal.to_normal(draws[..., unseen].reshape(len(draws), -1))
         log_ratios = values[:, unseen] - log_q.reshape(-1, half)
         folds.append(Fold(proposal, log_ratios, normal.reshape(len(draws), -1, half)))
@@ -60,28 +57,27 @@ def sample(target: Target, fold: Fold, pairs: int, rng: np.random.Generator) -> 
     log_ratios, weights, witnesses = [], [], []
     done = 0
     for normal, weight in normal_points(len(fold.normal), REPLICATES, pairs, rng):
-        points, log_q = fold.proposal.from_normal(np.hstack([normal, -normal]))
-        log_p = _defined(target(points), points, np.tile(weight, 2))
-        log_ratios.append((log_p - log_q).reshape(2, -1))
+        mirrored = np.hstack([normal, -normal])
+        log_ratios.append(_log_ratios(target, fold.proposal, mirrored).reshape(2, -1))
         weights.append(weight)
         witnesses.append(normal.compress((done + np.arange(len(weight))) % pairs < WITNESSES, 1))
         done += len(weight)
+    ratio = np.hstack(log_ratios).reshape(2, REPLICATES, pairs)
+    weight = np.concatenate(weights).reshape(REPLICATES, pairs)
+    undefined = np.isnan(ratio)
     return ProposalSample(
-        np.hstack(log_ratios).reshape(2, REPLICATES, pairs),
-        np.concatenate(weights).reshape(REPLICATES, pairs),
+        np.where(undefined, -np.inf, ratio),
+        weight,
         np.hstack(witnesses).reshape(len(fold.normal), REPLICATES, -1),
+        float((undefined * weight).mean()),
     )
 
 
-def _defined(log_p: np.ndarray, points: np.ndarray, weights: np.ndarray) -> np.ndarray:
-    """Refuse NaN and +inf, except in the outermost millionth of the proposal's mass."""
-    undefined = ~(log_p < np.inf)
-    serious = undefined & (weights > NEGLIGIBLE_WEIGHT)
-    if serious.any():
-        first = int(serious.argmax())
-        raise UnreliableEstimateError(
-            f"the log density is {log_p[first]} at {np.array2string(points[:, first])}, which is "
-            "within the posterior's reach. Give the draws in unconstrained coordinates, or return "
-            "-inf outside the support, and check the density for overflow."
-        )
-    return np.where(undefined, -np.inf, log_p)
+def _log_ratios(target: Target, proposal: Proposal, normal: np.ndarray) -> np.ndarray:
+    """log p − log q at the proposal's points: NaN where a point or its density overflows."""
+    with np.errstate(over="ignore", invalid="ignore"):
+        points, log_q = proposal.from_normal(normal)
+        finite = np.isfinite(points).all(axis=0)
+        points[:, ~finite] = proposal.frame.centre
+        log_ratios = target(points) - log_q
+    return np.where(finite & (log_ratios < np.inf), log_ratios, np.nan)

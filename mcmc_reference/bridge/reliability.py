@@ -14,6 +14,12 @@ MAX_RHAT = 1.05
 MIN_EFFECTIVE_DRAWS = 100
 MIN_OVERLAP = 0.02
 
+# A density may overflow in this much of the proposal's mass, which is added to the error.
+MAX_UNDEFINED = 1e-3
+
+# Ranking is slow, and chains thinned to this length still resolve R-hat to about 0.005.
+RHAT_LENGTH = 250
+
 # Above this the log of the estimate is no longer close to normal.
 MAX_STANDARD_ERROR = 0.1
 
@@ -34,27 +40,19 @@ def check_convergence(draws: np.ndarray, values: np.ndarray) -> float:
             f"coordinate {stuck[0, 0]} never moves in chain {stuck[0, 1]}. {_SAMPLE_BETTER}"
         )
     worst = _least_mixed(draws)
-    watched = {f"coordinate {worst}": draws[worst], "the log density": values}
-    for name, chains in watched.items():
-        if np.ptp(chains) == 0:  # a flat density
-            continue
-        rhat = float(diagnostics.rhat(_halves(chains) if len(chains) == 1 else chains))
-        if not rhat <= MAX_RHAT:
-            raise UnreliableEstimateError(
-                f"the chains have not converged: R-hat of {name} is {rhat:.3f}, above {MAX_RHAT}. "
-                f"{_SAMPLE_BETTER}"
-            )
-        size = float(diagnostics.effective_size(chains))
-        if not size >= MIN_EFFECTIVE_DRAWS:
-            raise UnreliableEstimateError(
-                f"too few effective draws: {size:.0f} of {name}, where {MIN_EFFECTIVE_DRAWS} are "
-                f"needed. {_SAMPLE_BETTER}"
-            )
-    return min(float(diagnostics.effective_size(values)), values.size)
+    _check_mixing(f"coordinate {worst}", draws[worst])
+    return min(_check_mixing("the log density", values), values.size)
 
 
 def check_bridge(folds: list[Fold], samples: list[ProposalSample], solution: Solution) -> None:
-    """Refuse too little overlap, and draws that do not follow the density."""
+    """Refuse a density with holes, too little overlap, and draws that do not follow the density."""
+    undefined = max(sample.undefined for sample in samples)
+    if undefined > MAX_UNDEFINED:
+        raise UnreliableEstimateError(
+            f"the log density is NaN or +inf at {undefined:.1%} of the proposal's points. Give the "
+            "draws in unconstrained coordinates, or return -inf outside the support, and check "
+            "the density for overflow."
+        )
     if not solution.overlap >= MIN_OVERLAP:
         raise UnreliableEstimateError(
             f"the proposal overlaps the posterior too little: {solution.overlap:.2g}, where "
@@ -62,7 +60,7 @@ def check_bridge(folds: list[Fold], samples: list[ProposalSample], solution: Sol
             "more, or reparametrise so that the posterior is closer to normal."
         )
     for fold, sample in zip(folds, samples, strict=True):
-        _check_agreement(fold, sample, solution.log_evidence)
+        _check_agreement(fold, sample, solution)
 
 
 def check_precision(solution: Solution) -> None:
@@ -72,6 +70,25 @@ def check_precision(solution: Solution) -> None:
             f"the standard error is {solution.standard_error:.2g} nats, and above "
             f"{MAX_STANDARD_ERROR} it cannot be trusted. Raise proposal_draws, or draw more."
         )
+
+
+def _check_mixing(name: str, chains: np.ndarray) -> float:
+    if np.ptp(chains) == 0:  # a flat density
+        return chains.size
+    thinned = chains[:, :: max(1, chains.shape[1] // RHAT_LENGTH)]
+    rhat = float(diagnostics.rhat(_halves(thinned) if len(chains) == 1 else thinned))
+    if not rhat <= MAX_RHAT:
+        raise UnreliableEstimateError(
+            f"the chains have not converged: R-hat of {name} is {rhat:.3f}, above {MAX_RHAT}. "
+            f"{_SAMPLE_BETTER}"
+        )
+    size = float(diagnostics.effective_size(chains))
+    if not size >= MIN_EFFECTIVE_DRAWS:
+        raise UnreliableEstimateError(
+            f"too few effective draws: {size:.0f} of {name}, where {MIN_EFFECTIVE_DRAWS} are "
+            f"needed. {_SAMPLE_BETTER}"
+        )
+    return size
 
 
 def _halves(chains: np.ndarray) -> np.ndarray:
@@ -88,9 +105,10 @@ def _least_mixed(draws: np.ndarray) -> int:
     return int((differences / spreads.mean(axis=1) ** 2).argmax())
 
 
-def _check_agreement(fold: Fold, sample: ProposalSample, log_evidence: float) -> None:
+def _check_agreement(fold: Fold, sample: ProposalSample, solution: Solution) -> None:
     """Test E_p[g q / (p + q)] = E_q[g p / (p + q)], which holds for every g if p drew the draws."""
     dimension, chains, _ = fold.normal.shape
+    log_evidence = solution.log_evidence
     by_draws = _summaries(fold.normal.reshape(dimension, -1))
     by_draws *= special.expit(log_evidence - fold.log_ratios).ravel()
 
@@ -103,7 +121,9 @@ def _check_agreement(fold: Fold, sample: ProposalSample, log_evidence: float) ->
     for k in np.flatnonzero(gaps**2 > 25 * (of_draws / by_draws.shape[1] + of_points)):
         size = float(diagnostics.effective_size(by_draws[k].reshape(chains, -1)))
         error, freedom = combined_error(
-            (np.sqrt(of_draws[k] / size), size / 10), (np.sqrt(of_points[k]), replicates - 1)
+            (np.sqrt(of_draws[k] / size), size / 10),
+            (np.sqrt(of_points[k]), replicates - 1),
+            (solution.standard_error / 2, solution.degrees_of_freedom),
         )
         score = gaps[k] / error
         if score > -special.stdtrit(freedom, FALSE_ALARM / (4 * len(gaps))):

@@ -17,6 +17,10 @@ from mcmc_reference.bridge.proposal.frame import solve_lower
 # Bounding the log scale, alike in both directions, keeps the map finite at any point.
 MAX_LOG_SCALE = 100.0
 
+# A driver acts no further beyond this many standard deviations, where a heavy tail would turn a
+# small error in B into an enormous one.
+DRIVER_RANGE = 10.0
+
 # A coordinate's first scale is fitted to the draws if the drivers move it by this many
 # standard errors. Weaker dependence is left to the fit to the density, which is less noisy.
 CLEAR_DEPENDENCE = 6.0
@@ -49,10 +53,11 @@ class Conditional:
 
     def features(self, u: np.ndarray) -> np.ndarray:
         """φ. The curved functions are like h²/2 and h³ near 0, and grow no faster than h."""
-        h = u[: self.curved]
+        drivers = u[: self.drivers].clip(-DRIVER_RANGE, DRIVER_RANGE)
+        h = drivers[: self.curved]
         hyperbola = np.sqrt(1 + h * h / 4)
         ones = np.ones((1, u.shape[1]))
-        return np.vstack([ones, u[: self.drivers], 4 * (hyperbola - 1), 2 * (h - h / hyperbola)])
+        return np.vstack([ones, drivers, 4 * (hyperbola - 1), 2 * (h - h / hyperbola)])
 
     def forward(self, x: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         linear, location, scale = self._blocks(self.coefficients)
@@ -122,8 +127,9 @@ def unit_rows(x: np.ndarray) -> np.ndarray:
 
 
 def correlation_scores(a: np.ndarray, b: np.ndarray) -> np.ndarray:
-    """√m times the correlation of each row of a with each row of b."""
-    return unit_rows(a) @ unit_rows(b).T * np.sqrt(a.shape[1])
+    """z scores for the correlation of each row of a with each of b, robust to heavy tails."""
+    a, b = unit_rows(a), unit_rows(b)
+    return a @ b.T / np.sqrt((a * a) @ (b * b).T + np.finfo(float).tiny)
 
 
 def _bounded(log_scale: np.ndarray) -> np.ndarray:

@@ -8,11 +8,12 @@ import numpy as np
 from mcmc_reference.bridge.proposal import frame as frames
 from mcmc_reference.bridge.proposal.conditional import Conditional
 from mcmc_reference.bridge.proposal.flow import Flow, Layer
-from mcmc_reference.bridge.proposal.refinement import Fit, assess, refine
+from mcmc_reference.bridge.proposal.mixing import Mixing
+from mcmc_reference.bridge.proposal.refinement import GOOD_MISFIT, Fit, assess, refine
 from mcmc_reference.bridge.proposal.shapes import Marginals, Radial
 from mcmc_reference.bridge.proposal.structure import (
     Structure,
-    find_structure,
+    find_structures,
     not_normal,
     scales_move_together,
 )
@@ -26,6 +27,9 @@ MAX_CURVATURE_DIMENSION = 600
 # Optional parameters are added only while each has this many training draws.
 DRAWS_PER_PARAMETER = 4
 SPLINE_SIZE = 14
+
+# Until a fit is good, other starts are refined if they begin within this factor of the best.
+PROMISING = 10.0
 
 
 @dataclass(frozen=True)
@@ -46,23 +50,53 @@ class Proposal:
         return self.frame.color(u), log_q - self.frame.log_volume
 
 
-def fit_proposal(x: np.ndarray, values: np.ndarray, target: Target) -> Proposal:
-    """Fit a proposal to draws (d, m) and the log density's values there (m,)."""
-    stride = max(1, len(values) // max(4000, 20 * len(x)))
-    x, values = np.ascontiguousarray(x[:, ::stride]), values[::stride] - np.median(values)
-    moments = frames.robust_moments(x)
-    structure = find_structure(x, values, *moments)
-    dense = len(x) <= MAX_DENSE_DIMENSION and len(x) ** 2 * DRAWS_PER_PARAMETER <= 2 * len(values)
-    by_moments = frames.from_moments(*moments, structure.order)
+@dataclass(frozen=True)
+class Start:
+    """A frame, the draws in it, and a flow fitted to those draws alone."""
 
-    starts = []
-    for frame in [by_moments] if dense else _frames(by_moments, structure.drivers, target):
-        u = frame.whiten(x)
-        starts.append((_start(u, values, structure, dense), frame, u))
-        if starts[-1][0].misfit < len(x) ** 2 / (2 * len(values)):
-            break  # already better than estimated correlations could be
-    start, frame, u = min(starts, key=lambda entry: entry[0].misfit)
-    return Proposal(frame, refine(start, u, values).flow)
+    frame: frames.Frame
+    u: np.ndarray
+    fit: Fit
+
+
+def fit_proposal(x: np.ndarray, values: np.ndarray, target: Target, points: int) -> Proposal:
+    """Fit a proposal to draws (d, m) and the log density's values there (m,).
+
+    The care taken follows the number of `points` that will be drawn from the proposal.
+    """
+    negligible = 8 / points
+    stride = max(1, len(values) // max(min(max(1000, points // 16), 8000), 50 * len(x)))
+    x, values = np.ascontiguousarray(x[:, ::stride]), values[::stride] - np.median(values)
+
+    best: tuple[float, Proposal] | None = None
+    for start in _starts(x, values, target):
+        if best is None or start.fit.misfit < PROMISING * best[0]:
+            fit = refine(start.fit, start.u, values, negligible)
+            if best is None or fit.misfit < best[0]:
+                best = fit.misfit, Proposal(start.frame, fit.flow)
+        if best[0] < GOOD_MISFIT:
+            break
+    assert best is not None
+    return best[1]
+
+
+def _starts(x: np.ndarray, values: np.ndarray, target: Target) -> Iterator[Start]:
+    """Unrefined proposals, the likeliest first. Later ones are built only if asked for."""
+    dimension, count = x.shape
+    moments = frames.robust_moments(x)
+    dense = dimension <= MAX_DENSE_DIMENSION and dimension**2 * DRAWS_PER_PARAMETER <= 2 * count
+    for structure in find_structures(x, values, *moments):
+        by_moments = frames.from_moments(*moments, structure.order)
+        starts = []
+        for frame in [by_moments] if dense else _frames(by_moments, structure.drivers, target):
+            u = frame.whiten(x)
+            starts.append(Start(frame, u, _start(u, values, structure, dense)))
+            if starts[-1].fit.misfit < dimension**2 / (2 * count):
+                break  # already better than estimated correlations could be
+        yield min(starts, key=lambda start: start.fit.misfit)
+    if dimension > 1 and 2 * dimension * (dimension + SPLINE_SIZE) <= count:
+        u = by_moments.whiten(x)
+        yield Start(by_moments, u, _start_oblique(u, values))
 
 
 def _frames(by_moments: frames.Frame, drivers: int, target: Target) -> Iterator[frames.Frame]:
@@ -89,6 +123,12 @@ def _start(u: np.ndarray, values: np.ndarray, structure: Structure, dense: bool)
     shaped = list(dict.fromkeys([*range(conditional.drivers), *not_normal(y)]))
     layers.append(Marginals.started(y, shaped[:affordable]))
     return assess(Flow(tuple(layers)), u, values)
+
+
+def _start_oblique(u: np.ndarray, values: np.ndarray) -> Fit:
+    mixing = Mixing.started(u)
+    marginals = Marginals.started(mixing.forward(u)[0], list(range(len(u))))
+    return assess(Flow((mixing, marginals)), u, values)
 
 
 def _conditional(dimension: int, structure: Structure, dense: bool, budget: int) -> Conditional:

@@ -12,7 +12,7 @@ from mcmc_reference.errors import InvalidArgumentError
 # The step of the finite differences, in standard deviations.
 STEP = 0.005
 
-REWEIGHTINGS = 4
+REWEIGHTINGS = 8
 
 
 @dataclass(frozen=True)

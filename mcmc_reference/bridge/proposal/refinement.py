@@ -14,12 +14,12 @@ from scipy import linalg
 
 from mcmc_reference.bridge.proposal.flow import Flow
 
-MAX_STEPS = 8
+MAX_STEPS = 10
 STEP_LENGTHS = (1.0, 0.4, 0.1)
 
-# Stop at a misfit that no affordable sample would notice, or at a step that gains little.
-NEGLIGIBLE_MISFIT = 2e-4
-WORTHWHILE_RATIO = 0.7
+# Stop after a step that leaves this share of a good misfit, or of a poor one.
+GOOD_MISFIT = 0.02
+STALLED_IF_GOOD, STALLED_IF_POOR = 0.7, 0.93
 
 # The ridge, per unit of misfit: a prior that a step moves each parameter by about 0.1.
 RIDGE = 100.0
@@ -44,19 +44,19 @@ def assess(flow: Flow, u: np.ndarray, values: np.ndarray) -> Fit:
     return Fit(flow, float(residuals.mean()), centred, float(np.nan_to_num(misfit, nan=np.inf)))
 
 
-def refine(fit: Fit, u: np.ndarray, values: np.ndarray) -> Fit:
-    """Lower the misfit, without letting the flow's mass leave the draws."""
+def refine(fit: Fit, u: np.ndarray, values: np.ndarray, negligible: float) -> Fit:
+    """Lower the misfit towards `negligible`, without letting the flow's mass leave the draws."""
     # A flow could match the values up to a constant and put its mass elsewhere. That would raise
     # the level, which a true improvement raises by no more than the first fit's optimism.
     ceiling = fit.level + fit.misfit + 0.05
     for _ in range(MAX_STEPS):
-        if fit.misfit < NEGLIGIBLE_MISFIT:
+        if fit.misfit < negligible:
             break
         step = _step(fit, u)
         trials = (assess(fit.flow.moved(length * step), u, values) for length in STEP_LENGTHS)
         before = fit.misfit
         fit = next((t for t in trials if t.misfit < before and t.level < ceiling), fit)
-        if fit.misfit > WORTHWHILE_RATIO * before:
+        if fit.misfit > before * (STALLED_IF_GOOD if before < GOOD_MISFIT else STALLED_IF_POOR):
             break
     return fit
 

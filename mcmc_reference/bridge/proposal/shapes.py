@@ -1,13 +1,13 @@
 """Layers for skew and heavy tails: of single coordinates, and of all of them at once."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
 from scipy import special
 
 from mcmc_reference.bridge.proposal.flow import squared_norm
-from mcmc_reference.bridge.proposal.spline import Spline, knot_probabilities
+from mcmc_reference.bridge.proposal.spline import OUTER_KNOTS, Spline, knot_probabilities
 
 
 @dataclass(frozen=True)
@@ -64,7 +64,11 @@ class Radial:
     def started(cls, x: np.ndarray) -> Self:
         """The spline that gives the draws' lengths a standard normal's quantiles."""
         squares = special.chdtri(len(x), 1 - knot_probabilities(x.shape[1]))
-        return cls(Spline.matching(_log_length(x), np.log(squares) / 2))
+        spline = Spline.matching(_log_length(x), np.log(squares) / 2)
+        # A smooth density is flat near its centre, as the normal is: no heavier tail there.
+        slopes = spline.slopes.copy()
+        slopes[: OUTER_KNOTS + 1] = slopes[OUTER_KNOTS + 1]
+        return cls(replace(spline, slopes=slopes))
 
     @property
     def size(self) -> int:

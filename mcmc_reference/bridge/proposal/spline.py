@@ -9,10 +9,10 @@ from scipy import special
 
 INNER_KNOTS = 9
 
-# Two more knots on each side, this many of the last gap beyond the draws' outer quantile. Their
-# slopes start lower, so that where no draw says otherwise the proposal's tail is the heavier.
-OUTER_GAPS = np.array([2.0, 8.0])
-OUTER_POWERS = np.array([1.3, 2.6])
+# Knots beyond the draws' outer quantiles. Their gaps grow as the last two did, within these
+# bounds, so that where no draw says otherwise the proposal's tail is heavier than a normal's.
+OUTER_KNOTS = 2
+GAP_GROWTH = (1.3, 12.0)
 
 
 def knot_probabilities(count: int) -> np.ndarray:
@@ -39,13 +39,9 @@ class Spline:
         knots = np.sort(draws)[ranks]
         # A chain that repeats its draws can tie two quantiles.
         knots += 1e-3 * (knots[-1] - knots[0] + 1e-6) * np.linspace(-1, 1, INNER_KNOTS)
-        slopes = np.gradient(quantiles) / np.gradient(knots)
-        below, above = _tail(knots[::-1], slopes[::-1]), _tail(knots, slopes)
-        return cls(
-            np.concatenate([below[0][::-1], knots, above[0]]),
-            float(quantiles[INNER_KNOTS // 2]),
-            np.concatenate([below[1][::-1], slopes, above[1]]),
-        )
+        knots = _extended(knots, _growth(knots[::-1]), _growth(knots))
+        slopes = np.gradient(_extended(quantiles, 1.0, 1.0)) / np.gradient(knots)
+        return cls(knots[1:-1], float(quantiles[INNER_KNOTS // 2]), slopes[1:-1])
 
     @property
     def size(self) -> int:
@@ -114,6 +110,13 @@ def _locate(knots: np.ndarray, x: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     return piece, np.maximum(piece - 1, 0)
 
 
-def _tail(knots: np.ndarray, slopes: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    decay = min(max(slopes[-1] / slopes[-2], 0.3), 0.8)
-    return knots[-1] + (knots[-1] - knots[-2]) * OUTER_GAPS, slopes[-1] * decay**OUTER_POWERS
+def _growth(knots: np.ndarray) -> float:
+    return float(np.clip((knots[-1] - knots[-2]) / (knots[-2] - knots[-3]), *GAP_GROWTH))
+
+
+def _extended(knots: np.ndarray, below: float, above: float) -> np.ndarray:
+    """With the outer knots, and one more on each side to take differences with."""
+    steps = np.arange(1, OUTER_KNOTS + 2)
+    left = knots[0] - (knots[1] - knots[0]) * np.cumsum(below**steps)
+    right = knots[-1] + (knots[-1] - knots[-2]) * np.cumsum(above**steps)
+    return np.concatenate([left[::-1], knots, right])

@@ -4,6 +4,7 @@ The scores below are tests for independent draws, with generous thresholds. A wr
 time or precision, never correctness: any proposal gives a consistent estimate.
 """
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
@@ -25,29 +26,31 @@ class Structure:
     clear_drivers: int
 
 
-def find_structure(
+def find_structures(
     x: np.ndarray, values: np.ndarray, centre: np.ndarray, covariance: np.ndarray
-) -> Structure:
-    """Drivers first; then what they leave alone, skewed or well connected coordinates leading."""
+) -> Iterator[Structure]:
+    """The structure whose drivers set scales, then any other whose drivers bend means.
+
+    In a funnel and in a banana each of two coordinates predicts the other, one its scale and one
+    its mean. Only a fit can tell which is the cause.
+    """
     spread = np.sqrt(np.diag(covariance))[:, None]
     x = (x - centre) / spread
     precision = np.linalg.inv(covariance / spread / spread.T)
     gradient = precision @ x
+    misfit = values + np.einsum("ij,ij->j", x, gradient) / 2
     inflation = abs(np.diag(precision))
     residuals = gradient / np.sqrt(inflation)[:, None]
     x = x.clip(-6, 6)
 
-    drivers = _clear_drivers(x, residuals) if len(x) > 1 else []
-    clear = len(drivers)
-    if not drivers:
-        misfit = values + np.einsum("ij,ij->j", x, gradient) / 2
-        drivers = [_likeliest_driver(x, residuals, misfit)]
+    of_scale = _clear_drivers(x, np.sqrt(abs(residuals)))
+    drivers = of_scale or [_likeliest_driver(x, residuals, misfit)]
+    yield Structure(_order(x, drivers, inflation), len(drivers), len(of_scale))
 
-    driven = (abs(correlation_scores(np.sqrt(abs(x)), x[drivers])) > 10).any(axis=1)
-    departure = _jarque_bera(x)
-    rest = np.lexsort((-inflation, -departure * (departure > NOT_NORMAL), driven))
-    order = np.array([*drivers, *(j for j in rest if j not in drivers)])
-    return Structure(order, len(drivers), clear)
+    folded = _without(unit_rows(abs(x)), unit_rows(x))
+    of_mean = _clear_drivers(folded, residuals.clip(-4, 4))
+    if of_mean and of_mean != of_scale:
+        yield Structure(_order(x, of_mean, inflation), len(of_mean), len(of_mean))
 
 
 def scales_move_together(x: np.ndarray) -> bool:
@@ -62,26 +65,34 @@ def not_normal(x: np.ndarray) -> list[int]:
     return [int(j) for j in np.argsort(-departure) if departure[j] > NOT_NORMAL]
 
 
-def _clear_drivers(x: np.ndarray, residuals: np.ndarray) -> list[int]:
-    """Greedily, the coordinates that predict the others' size, or bend their mean."""
-    dimension, count = x.shape
-    candidates, sizes = unit_rows(x), unit_rows(np.sqrt(abs(residuals)))
-    squares = unit_rows(x * x)
-    squares = unit_rows(squares - candidates * (squares * candidates).sum(axis=1, keepdims=True))
-    bends = count * (unit_rows(residuals.clip(-4, 4)) @ squares.T) ** 2
+def _order(x: np.ndarray, drivers: list[int], inflation: np.ndarray) -> np.ndarray:
+    """Drivers first; then what they leave alone, skewed or well connected coordinates leading."""
+    driven = (abs(correlation_scores(np.sqrt(abs(x)), x[drivers])) > 10).any(axis=1)
+    departure = _jarque_bera(x)
+    rest = np.lexsort((-inflation, -departure * (departure > NOT_NORMAL), driven))
+    return np.array([*drivers, *(j for j in rest if j not in drivers)])
+
+
+def _clear_drivers(causes: np.ndarray, effects: np.ndarray) -> list[int]:
+    """Greedily, the coordinates whose row of `causes` predicts the other rows of `effects`."""
+    dimension = len(causes)
+    causes, effects = unit_rows(causes), unit_rows(effects)
     others = ~np.eye(dimension, dtype=bool)
     drivers: list[int] = []
     while len(drivers) < min(MAX_DRIVERS, dimension - 1):
-        # Curvature counts for less: heavy tails inflate its score.
-        scores = ((count * (sizes @ candidates.T) ** 2 + bends / 4) * others).sum(axis=0)
+        scores = (correlation_scores(effects, causes) ** 2 * others).sum(axis=0)
         best = int(scores.argmax())
         if scores[best] < 3 * dimension + 30:
             break
         drivers.append(best)
         others[best] = others[:, best] = False
-        explained = np.linalg.qr(np.column_stack([candidates[best], squares[best]]))[0]
-        sizes -= sizes @ explained @ explained.T
+        effects = _without(effects, causes[best])
     return drivers
+
+
+def _without(rows: np.ndarray, units: np.ndarray) -> np.ndarray:
+    """Each row less its projection on a unit vector: its own, or one for all."""
+    return rows - units * (rows * units).sum(axis=1, keepdims=True)
 
 
 def _likeliest_driver(x: np.ndarray, residuals: np.ndarray, misfit: np.ndarray) -> int:
