@@ -41,6 +41,8 @@ def regression(n: int, p: int, design: str = "Gaussian") -> tuple[np.ndarray, np
     X = rng.standard_normal((n, p))
     if design == "uncentred":
         X += 10.0
+    elif design == "correlated":
+        X[:, 1::2] = X[:, ::2] + 0.01 * X[:, 1::2]
     return X, X @ rng.standard_normal(p) + rng.standard_normal(n)
 
 
@@ -109,7 +111,7 @@ class Benchmarks:
         )
 
     def tall(self) -> Iterator[Row]:
-        for design in ("Gaussian", "uncentred"):
+        for design in ("uncentred", "correlated"):
             X, y = regression(1_000_000, 50, design)
             job, name = partial(answer, X, y, weak_prior(50)), f"n = 1,000,000, p = 50, {design}"
             yield self.faster(name, job, "`lstsq`", partial(np.linalg.lstsq, X, y), "at least 4x")

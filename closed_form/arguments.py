@@ -10,7 +10,8 @@ from numpy.typing import ArrayLike, NDArray
 
 from closed_form.errors import InvalidArgumentError, TooLargeError
 
-Array = NDArray[np.floating[Any]]
+# Always float64. NumPy's stubs lose that through most operations, so it is not declared.
+Array = NDArray[Any]
 Indices = NDArray[np.intp]
 Seed = int | np.random.Generator | np.random.SeedSequence | None
 

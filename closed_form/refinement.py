@@ -103,7 +103,7 @@ def _refined_root(problem: Problem, R: Array) -> Array:
         for rows in tall.row_blocks(*B.shape):
             B[rows] = read(rows)
         B = data.whiten(B)
-        top = tall.factor(B.__getitem__, *B.shape)
+        top = tall.factor(lambda rows: B[rows].copy(), *B.shape)
     stacked = np.vstack([top, extended.balanced_product(problem.R0, T)[0]])
     return triangular.divide(triangular.householder(stacked), T)
 

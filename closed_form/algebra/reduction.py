@@ -3,13 +3,13 @@
 from typing import NamedTuple
 
 import numpy as np
-from scipy.linalg import blas, qr
+from scipy.linalg import qr
 
 from closed_form.algebra import triangular
 from closed_form.arguments import Array
 
 _FEW_OUTCOMES = 8
-_BLOCK_NUMBERS = 2**16
+_BLOCK_NUMBERS = 2**18
 
 
 class Reduced(NamedTuple):
@@ -62,11 +62,11 @@ def _project(A: Array, Y: Array) -> Reduced:
     rank = min(n, q)
     Q, R[:rank] = qr(A, mode="economic", check_finite=False)
     width = max(_BLOCK_NUMBERS // n, 32)
+    buffer = np.empty_like(Y[:, :width])
     for start in range(0, k, width):
         block = slice(start, start + width)
-        residuals = np.array(Y[:, block], order="C").T
-        projection = blas.dgemm(1.0, residuals, Q)
-        residuals = blas.dgemm(-1.0, projection, Q, 1.0, residuals, trans_b=True, overwrite_c=True)
-        Z[:rank, block] = projection.T
-        E[:, block] = residual_root(residuals.T, joint=False)
+        projection = np.matmul(Q.T, Y[:, block], out=Z[:rank, block])
+        misfit = np.matmul(Q, projection, out=buffer[:, : projection.shape[1]])
+        misfit -= Y[:, block]
+        E[:, block] = residual_root(misfit, joint=False)
     return Reduced(R, Z, E)

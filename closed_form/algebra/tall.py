@@ -1,13 +1,16 @@
-"""The triangular factor of a tall matrix, read a block of rows at a time.
+"""The triangular factor of a tall matrix [A Y], read a block of rows at a time.
 
 Forming BᵀB perturbs it, once its diagonal is scaled to 1, by a few rounding errors. If its smallest
-eigenvalue is at least `_FLOOR`, that is a perturbation of B's columns at most 1/√_FLOOR times as
-large, so its Cholesky factor is backward stable as Householder's is. Columns that break the floor
-are orthogonalised in a second pass (CholeskyQR2) and held to the same test. Householder QR does
-what is left.
+eigenvalue is at least `_FLOOR`, that equals a perturbation of B's columns at most 1/√_FLOOR times
+as large, so the Cholesky factor is backward stable, as Householder's is, in half the arithmetic.
+
+Two harmless things break the floor: a mean that all columns share, and an A that explains Y well. A
+shear learnt from a sample of rows removes both. A poor sample costs time but never accuracy,
+because the floor is tested on the whole; Householder QR does whatever fails it.
 """
 
 from collections.abc import Callable, Iterator
+from typing import NamedTuple
 
 import numpy as np
 from scipy.linalg import blas, lapack
@@ -32,69 +35,73 @@ def _block_height(columns: int) -> int:
     return max(_BLOCK_NUMBERS // max(columns, 1), 4 * columns)
 
 
-def factor(read: Reader, rows: int, columns: int) -> Array:
-    """The square R with RᵀR = BᵀB, where `read(s)` returns B[s]."""
-    if rows <= 2 * _block_height(columns) or columns == 0:
+def factor(read: Reader, rows: int, q: int, k: int = 0) -> Array:
+    """The square R with RᵀR = BᵀB, for B = [A Y] of q + k columns. `read(s)` is a copy of B[s]."""
+    blocks = rows // _block_height(q + k)
+    if blocks < 4:
         return triangular.householder(read(slice(None)))
-
-    def blocks() -> Iterator[Array]:
-        return map(read, row_blocks(rows, columns))
-
-    R = _by_gram_matrix(blocks, columns)
-    return _by_reflections(blocks(), columns) if R is None else R
+    # An odd stride is less likely to fall in step with the design.
+    shear = _Shear.learn(read(slice(None, None, blocks | 1)), q) if q else None
+    R = None if shear is None else _by_gram_matrix(read, rows, shear)
+    return _by_reflections(read, rows, q + k) if R is None else R
 
 
-def _by_gram_matrix(blocks: Callable[[], Iterator[Array]], columns: int) -> Array | None:
-    """The factor, or None where this route is not provably stable."""
-    G = np.zeros((columns, columns), order="F")
-    for B in blocks():
-        G = blas.dsyrk(1.0, B.T, 1.0, G, overwrite_c=True)
-    R, failed = lapack.dpotrf(G)
-    if failed or not _SAFE_SQUARES[0] < G.diagonal().min() <= G.diagonal().max() < _SAFE_SQUARES[1]:
-        return None
-    sound = _sound_columns(G)
-    if sound == columns:
+class _Shear(NamedTuple):
+    """Take `first` times column 0 from each column, and then B·`fitted` from Y."""
+
+    first: Array
+    fitted: Array
+
+    @classmethod
+    def learn(cls, sample: Array, q: int) -> "_Shear | None":
+        """None if the sample suggests that no shear would do."""
+        columns, leading = sample.shape[1], sample[:, 0]
+        if not _SAFE_SQUARES[0] < leading @ leading < _SAFE_SQUARES[1]:
+            return None
+        first = np.append(0.0, leading @ sample[:, 1:] / (leading @ leading))
+        G = blas.dsyrk(1.0, cls(first, np.zeros((columns, 0))).apply(sample).T)
+        R = _sound_root(G[:q, :q])
+        if R is None:
+            return None
+        fitted = np.zeros((columns, columns - q))
+        fitted[:q] = triangular.solve(R, triangular.solve(R, G[:q, q:], transposed=True))
+        return cls(first, fitted)
+
+    def apply(self, B: Array) -> Array:
+        """B is overwritten."""
+        B = blas.dger(-1.0, self.first, B[:, 0].copy(), a=B.T, overwrite_a=True).T
+        if k := self.fitted.shape[1]:
+            B[:, -k:] -= blas.dgemm(1.0, B.T, self.fitted, trans_a=True)
+        return B
+
+    def undo(self, R: Array) -> Array:
+        """B's factor, from that of the sheared B."""
+        R[:, len(R) - self.fitted.shape[1] :] += R @ self.fitted
+        R[0] += R[0, 0] * self.first
         return R
-    # Sparing the sound columns saves time only if they are nearly all.
-    kept = sound if 4 * sound > 3 * columns else 0
-    T = _orthogonaliser(R, kept)
-    G = _second_gram_matrix(blocks(), G, T, kept)
-    return lapack.dpotrf(G)[0] @ T if _sound_columns(G) == columns else None
 
 
-def _sound_columns(G: Array) -> int:
-    """How many leading columns keep the scaled G's smallest eigenvalue above the floor."""
-    failed_at = lapack.dpotrf(G - np.diag(_FLOOR * G.diagonal()))[1]
-    return failed_at - 1 if failed_at else len(G)
+def _by_gram_matrix(read: Reader, rows: int, shear: _Shear) -> Array | None:
+    columns = len(shear.first)
+    G = np.zeros((columns, columns), order="F")
+    for block in row_blocks(rows, columns):
+        G = blas.dsyrk(1.0, shear.apply(read(block)).T, 1.0, G, overwrite_c=True)
+    R = _sound_root(G)
+    return None if R is None else shear.undo(R)
 
 
-def _orthogonaliser(R: Array, kept: int) -> Array:
-    """The T for which BT⁻¹ has B's first `kept` columns, then ones orthonormal to all others."""
-    T = R.copy()
-    T[:kept, :kept] = np.eye(kept)
-    T[:kept, kept:] = triangular.solve(R[:kept, :kept], R[:kept, kept:])
-    return T
+def _sound_root(G: Array) -> Array | None:
+    """The Cholesky factor, if no square underflowed and the scaled G keeps above the floor."""
+    squares = G.diagonal()
+    in_range = _SAFE_SQUARES[0] < squares.min() and squares.max() < _SAFE_SQUARES[1]
+    if not in_range or lapack.dpotrf(G - np.diag(_FLOOR * squares))[1]:
+        return None
+    return lapack.dpotrf(G)[0]
 
 
-def _second_gram_matrix(blocks: Iterator[Array], G: Array, T: Array, kept: int) -> Array:
-    """The Gram matrix of BT⁻¹, whose leading part is G's."""
-    G = G.copy(order="F")
-    G[:, kept:] = 0.0
-    if kept == 0:
-        for B in blocks:
-            G = blas.dsyrk(1.0, triangular.divide(B, T).T, 1.0, G, overwrite_c=True)
-        return G
-    projector = np.vstack([-T[:kept, kept:], np.eye(len(T) - kept)])
-    for B in blocks:
-        C = triangular.divide(blas.dgemm(1.0, B.T, projector, trans_a=True), T[kept:, kept:])
-        G[:kept, kept:] += blas.dgemm(1.0, B.T, C)[:kept]
-        G[kept:, kept:] += blas.dsyrk(1.0, C, trans=True)
-    return G
-
-
-def _by_reflections(blocks: Iterator[Array], columns: int) -> Array:
+def _by_reflections(read: Reader, rows: int, columns: int) -> Array:
     R = np.zeros((columns, columns), order="F")
     panel = min(columns, 8 if columns < 128 else 32)
-    for B in blocks:
-        R = lapack.dtpqrt(0, panel, R, B, overwrite_a=True)[0]
+    for block in row_blocks(rows, columns):
+        R = lapack.dtpqrt(0, panel, R, read(block), overwrite_a=True)[0]
     return R

@@ -1,7 +1,7 @@
 """Independent blocks of consecutive rows."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
 import numpy as np
@@ -25,7 +25,7 @@ class BlockDiagonal(Covariance):
     def __init__(self, blocks: Iterable[Covariance | ArrayLike]) -> None:
         if isinstance(blocks, np.ndarray) and blocks.ndim == 3 and _is_small(blocks.shape[1:]):
             self.size = blocks.shape[0] * blocks.shape[1]
-            stack = _stacked(real_array("blocks", blocks), np.arange(len(blocks)))
+            stack = _stacked(real_array("blocks", blocks), range(len(blocks)))
             self._parts: list[tuple[Any, Covariance]] = [(slice(None), stack)]
         elif isinstance(blocks, Iterable):
             self._parts = list(_parts(blocks))
@@ -80,28 +80,30 @@ def _is_small(shape: tuple[int, ...]) -> bool:
 
 def _parts(blocks: Iterable[Covariance | ArrayLike]) -> Iterator[tuple[Any, Covariance]]:
     """Each large block, and each size of small block, with the rows that it covers."""
-    small = defaultdict(list)
+    small: dict[int, tuple[list[int], list[int], list[Array]]] = defaultdict(lambda: ([], [], []))
     start = 0
     for index, block in enumerate(blocks):
         if not isinstance(block, Covariance):
             block = real_array(f"blocks[{index}]", block, 2)
         if isinstance(block, np.ndarray) and _is_small(block.shape):
-            small[len(block)].append((index, start, block))
+            indices, starts, matrices = small[len(block)]
+            indices.append(index)
+            starts.append(start)
+            matrices.append(block)
             start += len(block)
         else:
             part = as_covariance(f"blocks[{index}]", block)
             yield slice(start, start + part.size), part
             start += part.size
-    for size, members in small.items():
-        indices, starts, matrices = map(np.array, zip(*members, strict=True))
-        yield np.add.outer(starts, np.arange(size)).ravel(), _stacked(matrices, indices)
+    for size, (indices, starts, matrices) in small.items():
+        yield np.add.outer(starts, np.arange(size)).ravel(), _stacked(np.array(matrices), indices)
 
 
-def _stacked(V: Array, indices: Indices) -> "_Stack":
+def _stacked(V: Array, indices: Sequence[int]) -> "_Stack":
     """Factor equal blocks together. A suspect is checked alone, for an error that names it."""
 
     def check_alone(suspects: np.ndarray) -> None:
-        for i in np.flatnonzero(suspects.reshape(len(V), -1).any(axis=1)) if len(V) else ():
+        for i in np.unique(np.nonzero(suspects)[0]):
             as_covariance(f"blocks[{indices[i]}]", V[i])
 
     check_alone(~np.isfinite(V))
