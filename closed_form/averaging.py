@@ -45,7 +45,7 @@ class Mixture:
 
         values = self._values(values)
         return self._average(
-            [stdtr(part.df, (values - part.mean) / part.marginal_scale) for part in self.components]
+            [stdtr(part.df, (values - part.mean) / _width(part)) for part in self.components]
         )
 
     def pdf(self, values: ArrayLike) -> Array:
@@ -65,8 +65,7 @@ class Mixture:
         count = len(self.components)
         df = np.array([[part.df] for part in self.components])
         means = sign * np.reshape([part.mean for part in self.components], (count, -1))
-        scales = np.reshape([part.marginal_scale for part in self.components], (count, -1))
-        scales = np.maximum(scales, np.spacing(np.abs(means) + 1e-100))
+        scales = np.reshape([_width(part) for part in self.components], (count, -1))
         weights = np.reshape([w * np.ones_like(self.mean) for w in self.weights], (count, -1))
 
         def excess(x: Any, entry: Any) -> Any:
@@ -89,6 +88,11 @@ class Mixture:
         """A model of weight 0 adds nothing, even if its value is infinite."""
         terms = (w * np.where(w > 0, v, 0.0) for w, v in zip(self.weights, values, strict=True))
         return sum(terms, np.zeros_like(values[0]))
+
+
+def _width(part: StudentT) -> Array:
+    """The scale, with a value that is certain spread over its last digit."""
+    return np.maximum(part.marginal_scale, np.spacing(np.abs(part.mean) + 1e-100))
 
 
 def _variance(part: StudentT) -> Array:

@@ -118,7 +118,7 @@ class Data:
 
     def summarise(self, joint: bool) -> Summary:
         white, q, k = self.whitened, self.coefficients, self.Y.shape[1]
-        if reduction.factor_together(k, joint):
+        if reduction.factor_together(q, k, joint):
             R = tall.factor(white._side_by_side, len(white.X), q, k)
             reduced = reduction.split(R, q, joint)
         else:

@@ -122,7 +122,7 @@ def _profile(summary: Summary, offset: bool) -> tuple[_Profile, Array]:
     """The profile, and the right singular vectors."""
     (R, Z, E), n = summary.reduced, summary.n - offset
     U, s, directions = _singular_triples(R[offset:, offset:], n)
-    z = Z[offset:, 0]
+    z = Z[offset : offset + len(U), 0]
     u = U.T @ z
     residual = E[0, 0] ** 2 + np.sum((z - U @ u) ** 2) if len(s) < n else 0.0
     rounding = (16 * EPSILON) ** 2 * len(Z) * np.sum(Z**2)
@@ -135,13 +135,13 @@ def _profile(summary: Summary, offset: bool) -> tuple[_Profile, Array]:
 
 
 def _singular_triples(R: Array, n: int) -> tuple[Array, Array, Array]:
-    """R = U·diag(s)·Wᵀ, without the singular values that are only rounding."""
+    """R = U·diag(s)·Wᵀ, without singular values that are only rounding. Rows past n are zero."""
     norms = triangular.column_norms(R)
     present = norms[norms > 0]
-    if present.size == 0:
-        return R[:, :0], present, R[:, :0]
+    if present.size == 0 or n == 0:
+        return R[:, :0], present[:0], R[:, :0]
     if present.max() <= _GRADED * present.min():
-        U, s, W_transposed = svd(R, check_finite=False)
+        U, s, W_transposed = svd(R[:n], full_matrices=False, check_finite=False)
         W, rank = W_transposed.T, np.count_nonzero(s > _RANK_TOLERANCE * s[0])
     else:
         # Only Jacobi's method finds the small singular values of columns in very different units.

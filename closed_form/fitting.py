@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from closed_form import prediction
-from closed_form.arguments import Array, data_array, require_shape
+from closed_form.arguments import Array, data_array, require_memory, require_shape
 from closed_form.covariance import Covariance, Diagonal
 from closed_form.covariance.dense import as_covariance
 from closed_form.data import CovarianceLike, Data, Summary, checked_arrays, design_matrix
@@ -18,6 +18,9 @@ from closed_form.noise import GammaNoise, Noise
 from closed_form.priors import Prior
 from closed_form.student import StudentT
 from closed_form.update import Belief, Update, update
+
+# How many p × p arrays a fit holds at its peak.
+_SQUARES = 10
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -199,7 +202,9 @@ def checked_model(
         raise InvalidArgumentError(f"offset must be True or False, but is {offset!r}")
     if offset and len(X) == 0:
         raise InvalidArgumentError("X has no rows, and an offset needs at least one")
-    prior.check(X.shape[1], y.shape[1:])
+    p = X.shape[1]
+    prior.check(p, y.shape[1:])
+    require_memory("a posterior for all of X's columns", _SQUARES * p * p, "use fewer columns")
     return Data.of(X, y, V, offset), y.shape[1:]
 
 

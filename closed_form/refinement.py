@@ -115,9 +115,12 @@ def _refined(problem: Problem, outcomes: np.ndarray, R: Array, beta: Array) -> t
     mu0 = problem.mu0 if problem.mu0.shape[1] == 1 else problem.mu0[:, outcomes]
     norms = triangular.column_norms(R)
     kappa = triangular.condition(R, norms)
+    # The residuals follow the exact sum of the steps, which β can only round.
+    high, low, step, shortfall = Y.copy(), np.zeros(Y.shape), beta, mu0
     for _ in range(_MAX_STEPS):
-        high, low = _residuals(data, Y, beta)
-        pull = R0 @ (mu0 - beta)
+        _subtract_fitted(data, step, high, low)
+        shortfall = shortfall - step
+        pull = R0 @ shortfall
         gradient = _gradient(data, high, low) + R0.T @ pull
         descent = triangular.solve(R, gradient, transposed=True)
         step = triangular.solve(R, descent)
@@ -134,13 +137,12 @@ def _refined(problem: Problem, outcomes: np.ndarray, R: Array, beta: Array) -> t
     return beta, E
 
 
-def _residuals(data: Data, Y: Array, beta: Array) -> tuple[Array, Array]:
-    high, low = np.empty(Y.shape), np.empty(Y.shape)
+def _subtract_fitted(data: Data, beta: Array, high: Array, low: Array) -> None:
+    """Take Aβ from high + low, in place."""
     for rows in tall.row_blocks(*data.X.shape):
         fitted, fitted_low = extended.balanced_product(data.design(rows), beta)
-        difference, error = extended.two_sum(Y[rows], -fitted)
-        high[rows], low[rows] = extended.two_sum(difference, error - fitted_low)
-    return high, low
+        difference, error = extended.two_sum(high[rows], -fitted)
+        high[rows], low[rows] = extended.two_sum(difference, error + low[rows] - fitted_low)
 
 
 def _gradient(data: Data, high: Array, low: Array) -> Array:

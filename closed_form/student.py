@@ -18,8 +18,7 @@ from closed_form.arguments import (
     require_shape,
     whole_number,
 )
-from closed_form.covariance import Covariance
-from closed_form.covariance.dense import as_covariance
+from closed_form.covariance import Covariance, Dense, require_dense_fits
 from closed_form.data import Data
 from closed_form.errors import InvalidArgumentError
 from closed_form.noise import Noise, WishartNoise
@@ -31,8 +30,8 @@ class StudentT:
     """mean + σ(Fu + e), with u ~ N(0, I), e ~ N(0, C) and σ² integrated out.
 
     That is a multivariate Student t with scale (b/a)(C + FFᵀ); a normal if σ² is known; and a
-    matrix t under a Wishart. `mean` is (m,), or (m, k) for k outcomes. Only `scale`, `joint` and
-    `sample` build an m × m matrix.
+    matrix t under a Wishart. `mean` is (m,), or (m, k) for k outcomes. With a diagonal C, only `scale`
+    and `joint` build an m × m matrix.
     """
 
     mean: Array
@@ -95,9 +94,15 @@ class StudentT:
                 "SciPy has no joint distribution for several independent outcomes; "
                 "use marginals(), log_density() or sample(), or fit one outcome"
             )
-        if self.df == math.inf:
-            return stats.multivariate_normal(self.mean, self.scale)
-        return stats.multivariate_t(self.mean, self.scale, self.df)
+        try:
+            if self.df == math.inf:
+                return stats.multivariate_normal(self.mean, self.scale)
+            return stats.multivariate_t(self.mean, self.scale, self.df)
+        except np.linalg.LinAlgError as error:
+            raise InvalidArgumentError(
+                "the scale is singular, or too ill-conditioned for SciPy; "
+                "use marginals(), log_density() or sample()"
+            ) from error
 
     def log_density(self, values: ArrayLike) -> float | Array:
         """The joint log density of `values`, shaped like `mean`; one per independent outcome."""
@@ -107,7 +112,8 @@ class StudentT:
         deviations = (values - self.mean).reshape(len(values), self._outcomes)
         F, C = self.factor, self.residual
         if C is None:
-            F, C = F[:, :0], as_covariance("the scale", self._row_matrix(1), len(F))
+            require_dense_fits(len(F), "the scale")
+            F, C = F[:, :0], Dense.from_factor(F)
         # The density of new data is their evidence, with the posterior as the prior.
         prior = Belief(np.eye(F.shape[1]), np.zeros((F.shape[1], 1)), self.noise)
         data = Data(F, deviations, C)
@@ -116,11 +122,21 @@ class StudentT:
 
     def sample(self, size: int, *, rng: Seed = None) -> Array:
         """Exact joint draws, (size, *mean.shape)."""
-        F = self.factor
+        return self.sample_with_noise(size, rng)[0]
+
+    def sample_with_noise(self, size: int, rng: Seed) -> tuple[Array, Array]:
+        """Draws, and the σ² (under a Wishart, the covariance) that each was made with."""
+        size, generator = whole_number("size", size), np.random.default_rng(rng)
+        (m, q), k = self.factor.shape, self._outcomes
+        drawn = self.noise.sample(size, k, generator)
+        unit = self.factor @ generator.standard_normal((q, size * k))
         if self.residual is not None:
-            values, vectors = np.linalg.eigh(self.residual.dense())
-            F = np.hstack([F, vectors * np.sqrt(values.clip(min=0))])
-        return draw(self.mean, F, self.noise, size, rng)[0]
+            unit += self.residual.colour(generator.standard_normal(unit.shape))
+        unit = unit.reshape(m, size, k).swapaxes(0, 1)
+        if isinstance(self.noise, WishartNoise):
+            return self.mean + unit @ drawn, drawn.mT @ drawn
+        deviations = (unit * np.sqrt(drawn)[:, None, :]).reshape(size, *self.mean.shape)
+        return self.mean + deviations, drawn.reshape(size, *self.mean.shape[1:])
 
     @property
     def _outcomes(self) -> int:
@@ -140,16 +156,3 @@ class StudentT:
         )
         rows = self.factor @ self.factor.T
         return rows if self.residual is None else rows + self.residual.dense()
-
-
-def draw(mean: Array, F: Array, noise: Noise, size: int, rng: Seed) -> tuple[Array, Array]:
-    """Draws of mean + σFu, and the σ² (under a Wishart, the covariance) that each was made with."""
-    size, generator = whole_number("size", size), np.random.default_rng(rng)
-    k = 1 if mean.ndim == 1 else mean.shape[1]
-    drawn = noise.sample(size, k, generator)
-    u = generator.standard_normal((size, k, F.shape[1]))
-    deviations = np.tensordot(u, F, axes=(2, 1)).mT
-    if isinstance(noise, WishartNoise):
-        return mean + deviations @ drawn, drawn.mT @ drawn
-    deviations = deviations * np.sqrt(drawn)[:, None, :]
-    return mean + deviations.reshape(size, *mean.shape), drawn.reshape(size, *mean.shape[1:])

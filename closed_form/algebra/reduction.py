@@ -29,9 +29,9 @@ class Reduced(NamedTuple):
         return np.concatenate([self.R, padding]), np.concatenate([self.Z, self.E])
 
 
-def factor_together(outcomes: int, joint: bool) -> bool:
-    """Whether to factor [A Y] whole, at a cost that grows with the square of the outcomes."""
-    return joint or outcomes <= _FEW_OUTCOMES
+def factor_together(q: int, k: int, joint: bool) -> bool:
+    """Whether to factor [A Y] whole, at a cost that grows with (q + k)²."""
+    return joint or k <= q + _FEW_OUTCOMES
 
 
 def split(R: Array, q: int, joint: bool) -> Reduced:
@@ -41,7 +41,7 @@ def split(R: Array, q: int, joint: bool) -> Reduced:
 
 
 def reduce(A: Array, Y: Array, joint: bool) -> Reduced:
-    if factor_together(Y.shape[1], joint):
+    if factor_together(A.shape[1], Y.shape[1], joint):
         return split(triangular.householder(np.concatenate([A, Y], axis=1)), A.shape[1], joint)
     return _project(A, Y)
 

@@ -73,6 +73,13 @@ class ARMA(Covariance):
         times, groups = self._series.times[keep], self._series.groups[keep]
         return ARMA(len(times), self._ar, self._ma, times=times, groups=groups)
 
+    def precision_terms(self, B: Array) -> tuple[Array, Array]:
+        from closed_form.covariance import kalman
+
+        product = self.whiten(B)
+        diagonal = kalman.smooth(self._powers, self._gains, self._steps, product)
+        return self._series.unsorted(diagonal), self._series.unsorted(product)
+
 
 def _state_space(ar: Array, ma: Array) -> tuple[Array, Array]:
     """Harvey's form, αₜ = Tαₜ₋₁ + (1, ma)uₜ with εₜ = αₜ[0], for jumps of 1, 2, 4, … steps.
@@ -91,6 +98,7 @@ def _state_space(ar: Array, ma: Array) -> tuple[Array, Array]:
         T = T @ T
         powers.append(T)
         roots.append(L)
+    powers[-1] = np.zeros((r, r))
     return np.array(powers), np.array(roots) / np.linalg.norm(L[0])
 
 
@@ -102,6 +110,6 @@ def _require_stationary(ar: Array) -> None:
         if abs(partial) >= 1 - 1e-14:
             raise InvalidArgumentError(
                 f"ar must describe a stationary process, but {ar.tolist()} has a root of "
-                "1 − ar[0]·z − ar[1]·z² − … on or inside the unit circle"
+                "1 − ar[0]·z − ar[1]·z² − … on or inside the unit circle, to working precision"
             )
         phi = (phi[:-1] + partial * phi[-2::-1]) / (1 - partial**2)

@@ -57,3 +57,9 @@ class Banded(Covariance):
             near = np.flatnonzero(distances < width)
             bands[d, near] = self._bands[distances[near], columns[near]]
         return Banded(bands)
+
+    def precision_terms(self, B: Array) -> tuple[Array, Array]:
+        from closed_form.covariance import takahashi
+
+        product = lapack.dtbtrs(self._root, self.whiten(B), uplo="L", trans="T")[0] if B.size else B
+        return takahashi.inverse_bands(self._root)[0], product

@@ -28,7 +28,8 @@ class Covariance(ABC):
     """A positive definite V of `size` rows, with precision P = V⁻¹.
 
     A new structure supplies `size`, `log_det`, `diagonal`, `_whiten` and `_dense`. It may replace
-    `_subset` and `precision_terms`, which only cross-validation uses, with something quicker.
+    `colour` (for draws), and `_subset` and `precision_terms` (for cross-validation), with something
+    quicker.
     """
 
     size: int
@@ -63,6 +64,13 @@ class Covariance(ABC):
         """V as an array."""
         require_dense_fits(self.size)
         return self._dense()
+
+    def colour(self, U: Array) -> Array:
+        """Columns with covariance V, from columns of independent standard normals."""
+        V, scales = self.dense(), np.sqrt(self.diagonal())[:, None]
+        units = np.where(scales > 0, scales, 1.0)
+        values, vectors = np.linalg.eigh(V / units / units.T)
+        return (scales * vectors * np.sqrt(values.clip(min=0))) @ U
 
     def subset(self, keep: ArrayLike) -> "Covariance":
         """The covariance of the rows where the boolean mask `keep` is true."""

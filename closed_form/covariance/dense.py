@@ -8,11 +8,17 @@ from closed_form.arguments import Array, real_array, require_shape
 from closed_form.covariance.base import Covariance, require_dense_fits
 from closed_form.errors import InvalidArgumentError
 
+_DEPENDENT = 2.0**-48
+
+
+def _matrix(name: str, value: ArrayLike) -> Array:
+    """The size is checked first, since converting to float64 may itself make a copy."""
+    require_dense_fits(min(getattr(value, "shape", ()), default=0), name)
+    return real_array(name, value, 2)
+
 
 def _checked_root(name: str, matrix: ArrayLike) -> Array:
-    matrix = real_array(name, matrix, 2)
-    require_dense_fits(min(matrix.shape), name)
-    return cholesky.root(name, cholesky.symmetric_matrix(name, matrix))
+    return cholesky.root(name, cholesky.symmetric_matrix(name, _matrix(name, matrix)))
 
 
 class Dense(Covariance):
@@ -21,6 +27,15 @@ class Dense(Covariance):
     def __init__(self, V: ArrayLike, *, name: str = "V") -> None:
         self._root = _checked_root(name, V)
         self.size = len(self._root)
+
+    @classmethod
+    def from_factor(cls, F: Array) -> "Dense":
+        """V = FFᵀ, without forming it. F must have independent rows."""
+        result = object.__new__(cls)
+        result._root, result.size = np.asfortranarray(triangular.householder(F.T)), len(F)
+        if np.any(np.abs(result._root.diagonal()) <= _DEPENDENT * triangular.column_norms(F.T)):
+            raise InvalidArgumentError("the rows are linearly dependent, so have no joint density")
+        return result
 
     @property
     def log_det(self) -> float:
@@ -36,10 +51,7 @@ class Dense(Covariance):
         return self._root.T @ self._root
 
     def _subset(self, keep: np.ndarray) -> Covariance:
-        part = object.__new__(Dense)
-        part._root = np.asfortranarray(triangular.householder(self._root[:, keep]))
-        part.size = len(part._root)
-        return part
+        return Dense.from_factor(self._root[:, keep].T)
 
 
 class DensePrecision(Covariance):
@@ -67,7 +79,7 @@ class DensePrecision(Covariance):
 def as_covariance(name: str, V: Covariance | ArrayLike, rows: int | None = None) -> Covariance:
     """A covariance object or an array as a covariance object, of `rows` rows if that is given."""
     if not isinstance(V, Covariance):
-        V = real_array(name, V, 2)
+        V = _matrix(name, V)
         if rows is not None:
             require_shape(name, V, (rows, rows), "a row and column per row of data")
         return Dense(V, name=name)

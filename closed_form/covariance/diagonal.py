@@ -28,6 +28,9 @@ class Diagonal(Covariance):
     def _dense(self) -> Array:
         return np.diag(self._variances)
 
+    def colour(self, U: Array) -> Array:
+        return U * np.sqrt(self._variances)[:, None]
+
     def _subset(self, keep: np.ndarray) -> Covariance:
         return Diagonal(self._variances[keep])
 

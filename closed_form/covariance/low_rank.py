@@ -53,3 +53,14 @@ class LowRank(Covariance):
 
     def _subset(self, keep: np.ndarray) -> Covariance:
         return LowRank(self._variances[keep], self._factor[keep])
+
+    def precision_terms(self, B: Array) -> tuple[Array, Array]:
+        rank, white = self._rank, self.whiten(B)
+        white[:rank] = triangular.solve(self._core, white[:rank])
+        Q = self._rotated(np.eye(self.size, rank), "N")
+        outside = 1 - np.sum(Q**2, axis=1)
+        diagonal = (outside + np.sum(triangular.divide(Q, self._core) ** 2, 1)) / self._variances
+        # At most 2r rows lie so far inside Q's span that the subtraction could cancel.
+        for row in np.flatnonzero(outside < 0.5).tolist():
+            diagonal[row] = np.sum(self.whiten(np.eye(self.size, 1, -row)) ** 2)
+        return diagonal, self._rotated(white, "N") / self._scales

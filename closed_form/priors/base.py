@@ -13,7 +13,7 @@ from closed_form.arguments import Array, Seed, finite_array, require_shape
 from closed_form.data import Summary
 from closed_form.errors import InvalidArgumentError
 from closed_form.noise import Noise
-from closed_form.student import StudentT, draw
+from closed_form.student import StudentT
 from closed_form.update import LOG_2PI, Belief
 
 
@@ -78,14 +78,17 @@ class Conjugate(Prior):
         return result
 
     def _set(self, **fields: Any) -> None:
+        """Arrays become read-only, so that none can drift apart from `root`."""
+        for value in fields.values():
+            if type(value) is np.ndarray:
+                value.setflags(write=False)
         vars(self).update(fields)
 
     def _set_normal(self, name: str, factorise: Callable[[str, Array], Array]) -> None:
-        """Check `mean` and the matrix called `name`, and keep copies that cannot be changed."""
+        """Check `mean` and the matrix called `name`, and keep copies of them."""
         mean = finite_array("mean", self.mean, 1, 2).copy()
         matrix = cholesky.symmetric_matrix(name, getattr(self, name)).copy()
         require_shape(name, matrix, (len(mean), len(mean)), "a row and column per entry of mean")
-        mean.flags.writeable = matrix.flags.writeable = False
         self._set(mean=mean, root=factorise(name, matrix), **{name: matrix})
 
     def check(self, columns: int, outcomes: tuple[int, ...]) -> None:
@@ -117,7 +120,7 @@ class Conjugate(Prior):
 
     def sample(self, size: int, *, rng: Seed = None) -> Draws:
         """Exact joint draws of the coefficients and the noise."""
-        return Draws(*draw(self.mean, triangular.inverse(self.root), self.noise, size, rng))
+        return Draws(*self.coefficients.sample_with_noise(size, rng))
 
     def _deviations(self, coefficients: ArrayLike) -> Array:
         """root·(β − μ), for β shaped like `mean` after any leading axes."""

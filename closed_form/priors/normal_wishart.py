@@ -35,7 +35,6 @@ class NormalWishart(Conjugate):
         self._set_normal("precision", cholesky.root)
         scale = cholesky.symmetric_matrix("scale", self.scale).copy()
         require_shape("scale", scale, (k, k), "a row and column per column of mean")
-        scale.flags.writeable = False
         df = positive_number("df", self.df)
         if df <= k - 1:
             raise InvalidArgumentError(f"df must exceed {k - 1} for {k} outcomes, but is {df}")
