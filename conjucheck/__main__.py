@@ -1,0 +1,3 @@
+from conjucheck.cli import main
+
+main()

@@ -1,0 +1,35 @@
+"""The command line. A command parses and prints, and imports its work only when it runs."""
+
+import sys
+
+import typer
+
+from conjucheck.cli import validate
+from conjucheck.cli.status import BAD_INPUT
+from conjucheck.errors import ConjucheckError
+
+app = typer.Typer(
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+    context_settings={"help_option_names": ["-h", "--help"]},
+)
+
+
+@app.callback()
+def _root() -> None:
+    """Validate Bayesian formulas, samplers and evidence estimators against exact regression.
+
+    Exit status: 0 pass, 1 fail, 2 bad input or usage, 3 inconclusive.
+    """
+
+
+app.command()(validate.validate)
+
+
+def main() -> None:
+    try:
+        app(prog_name="conjucheck")
+    except ConjucheckError as error:
+        print(f"Error: {error}", file=sys.stderr)
+        sys.exit(BAD_INPUT)

@@ -1,0 +1,5 @@
+"""Exit statuses."""
+
+BAD_INPUT = 2
+INTERRUPTED = 130
+OF_VERDICT = {"pass": 0, "fail": 1, "inconclusive": 3}

@@ -1,0 +1,148 @@
+"""What the suite needs to know of a model family."""
+
+from collections.abc import Callable, Collection, Mapping
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from conjucheck.cases.beliefs import Beliefs
+from conjucheck.cases.choices import Choices
+
+
+@dataclass(frozen=True)
+class Hierarchy:
+    """A prior in the terms that all families share, with its numbers exactly as given.
+
+    The coefficients have a `precision`, a `covariance` or a `g`, relative to the noise unless its
+    `variance` is known; with none of the three they are flat. An unknown noise precision is gamma
+    (`shape`, `rate`; improper if both are 0) or Wishart (2 × `shape`, `noise_scale`).
+    """
+
+    mean: np.ndarray | None = None  # (p, outcomes)
+    precision: np.ndarray | None = None
+    covariance: np.ndarray | None = None
+    g: float | None = None
+    variance: float | None = None
+    shape: float = 0.0
+    rate: float = 0.0
+    noise_scale: np.ndarray | None = None
+
+    @property
+    def flat(self) -> bool:
+        return self.precision is None and self.covariance is None and self.g is None
+
+    def improper(self, offset: bool) -> bool:
+        return offset or self.flat or (self.variance is None and self.shape == 0)
+
+    def rate_matrix(self, outcomes: int) -> np.ndarray:
+        if self.noise_scale is None:
+            return self.rate * np.eye(outcomes)
+        return np.linalg.inv(2 * self.noise_scale)
+
+    def typical_variance(self) -> float | None:
+        """The size of the noise that this prior expects, if it expects any."""
+        return np.diag(self.rate_matrix(1)).mean() / self.shape if self.shape else self.variance
+
+
+_EVIDENCE = {"log_evidence": "log_evidence"}
+_COEFFICIENTS = {"mu_n": "mean", "w_n": "mean", "Lambda_n": "precision", "V_n": "covariance"}
+_STUDENT = ("predictive_mean", "predictive_scale", "predictive_df")
+
+#: The keys that a formula may return, and the quantity that each one claims.
+KNOWN_NOISE_KEYS = _EVIDENCE | _COEFFICIENTS | {
+    "predictive_mean": "predictive_mean",
+    "predictive_covariance": "predictive_scale",
+    "predictive_variance": "predictive_variance",
+}  # fmt: skip
+GAMMA_NOISE_KEYS = _EVIDENCE | _COEFFICIENTS | {
+    "a_n": "shape",
+    "b_n": "rate",
+    "sigma2_mode": "variance_mode",
+    **{name: name for name in (*_STUDENT, "predictive_marginal_scale")},
+}  # fmt: skip
+WISHART_NOISE_KEYS = _EVIDENCE | {
+    "M_n": "mean",
+    "Lambda_n": "precision",
+    "V_n": "covariance",
+    "nu_n": "noise_df",
+    "S_n": "noise_scale",
+    **{name: name for name in _STUDENT},
+}  # fmt: skip
+BAYES_FACTOR_KEY = {"log_bayes_factor": "log_bayes_factor"}
+
+#: Arguments that give the same input in another form.
+_ALTERNATIVES = [("V", "P", "V_structure"), ("mu0", "w0"), ("Lambda0", "V0")]
+
+
+@dataclass(frozen=True)
+class Family:
+    """The callables after `prior` take the prior's arguments by name."""
+
+    name: str
+    title: str
+    arguments: tuple[str, ...]  # of the prior
+    keys: Mapping[str, str]
+    prior: Callable[[Choices, Beliefs], dict[str, Any]]  # draws the arguments
+    hierarchy: Callable[..., Hierarchy]  # for ball arithmetic and the rounding bounds
+    engine_prior: Callable[..., Any]  # for `closed_form.fit`
+    pymc_model: str  # a function of `mcmc_reference.regression.problems`
+    offset: bool = False
+    full_rank: bool = False  # whether the posterior needs n > p and independent columns
+    outcomes: tuple[int, ...] = (1,)
+
+    @property
+    def inputs(self) -> list[str]:
+        """The inputs that can vary from case to case, beside X and y."""
+        return ["V", *self.arguments, "X_new", "V_new", "V_cross"]
+
+    @property
+    def offered(self) -> list[str]:
+        """Every argument that a subject may declare."""
+        spellings = [spelling for name in self.inputs for spelling in _spellings(name)]
+        return ["X", "y", *spellings, "rng", "draws", "family", "prior"]
+
+    def varied_by(self, declared: Collection[str] | None) -> list[str]:
+        """The inputs that a subject with these arguments gets to see."""
+        if declared is None:
+            return self.inputs
+        seen = {*declared, *(self.arguments if "prior" in declared else ())}
+        return [name for name in self.inputs if seen.intersection(_spellings(name))]
+
+    def held(self, n: int, p: int, outcomes: int) -> dict[str, Any]:
+        """The value of each argument that a subject leaves out."""
+        return {name: _HELD[name][1](n, p, outcomes) for name in self.arguments}
+
+    def without_coefficients(self, prior: dict[str, Any]) -> dict[str, Any]:
+        """The prior's arguments for a design with no columns."""
+        return {
+            name: value[(slice(0),) * np.ndim(value)] if np.ndim(value) else value
+            for name, value in prior.items()
+        }
+
+    def describe_held(self, declared: Collection[str]) -> dict[str, str]:
+        varied = self.varied_by(declared)
+        shown = ["V", *self.arguments, *(["V_new", "V_cross"] if "X_new" in varied else [])]
+        return {name: _HELD[name][0] for name in shown if name not in varied}
+
+
+def _spellings(name: str) -> tuple[str, ...]:
+    return next((group for group in _ALTERNATIVES if name in group), (name,))
+
+
+_HELD: dict[str, tuple[str, Any]] = {
+    "V": ("I", None),
+    "V_new": ("I", None),
+    "V_cross": ("0", None),
+    "mu0": ("0", lambda n, p, k: np.zeros(p)),
+    "w0": ("0", lambda n, p, k: np.zeros(p)),
+    "M0": ("0", lambda n, p, k: np.zeros((p, k))),
+    "Lambda0": ("I", lambda n, p, k: np.eye(p)),
+    "V0": ("I", lambda n, p, k: np.eye(p)),
+    "a0": ("2", lambda n, p, k: 2.0),
+    "b0": ("1", lambda n, p, k: 1.0),
+    "sigma2": ("1", lambda n, p, k: 1.0),
+    "g": ("n", lambda n, p, k: float(n)),
+    "nu0": ("outcomes + 3", lambda n, p, k: k + 3.0),
+    "S0": ("I", lambda n, p, k: np.eye(k)),
+}

@@ -1,0 +1,34 @@
+"""Families with p(σ²) = 1/σ²."""
+
+from dataclasses import replace
+
+import closed_form as cf
+from conjucheck.families.family import BAYES_FACTOR_KEY, GAMMA_NOISE_KEYS, Family, Hierarchy
+
+G_PRIOR = Family(
+    name="g_prior",
+    title="g-prior",
+    arguments=("g",),
+    keys=GAMMA_NOISE_KEYS | BAYES_FACTOR_KEY,
+    prior=lambda choose, b: {"g": choose.tidy_scale(10 / b.rows_worth)},
+    hierarchy=lambda g: Hierarchy(g=g),
+    engine_prior=lambda g: cf.GPrior(g),
+    pymc_model="g_prior",
+    full_rank=True,
+)
+
+G_PRIOR_OFFSET = replace(
+    G_PRIOR, name="g_prior_offset", title="g-prior with a flat offset", offset=True
+)
+
+REFERENCE = Family(
+    name="reference",
+    title="Reference prior",
+    arguments=(),
+    keys=GAMMA_NOISE_KEYS | BAYES_FACTOR_KEY,
+    prior=lambda choose, b: {},
+    hierarchy=Hierarchy,
+    engine_prior=lambda: cf.Reference(),
+    pymc_model="reference",
+    full_rank=True,
+)

@@ -1,0 +1,29 @@
+"""Families whose noise variance is given."""
+
+from dataclasses import replace
+
+import closed_form as cf
+from conjucheck.families.family import BAYES_FACTOR_KEY, KNOWN_NOISE_KEYS, Family, Hierarchy
+
+KNOWN_VARIANCE = Family(
+    name="known_variance",
+    title="Known variance",
+    arguments=("w0", "V0", "sigma2"),
+    keys=KNOWN_NOISE_KEYS,
+    prior=lambda choose, b: {
+        "w0": b.mean[:, 0],
+        "V0": b.variance * b.covariance,
+        "sigma2": b.variance,
+    },
+    hierarchy=lambda w0, V0, sigma2: Hierarchy(mean=w0[:, None], covariance=V0, variance=sigma2),
+    engine_prior=lambda w0, V0, sigma2: cf.KnownVariance(w0, V0, sigma2),
+    pymc_model="known_variance",
+)
+
+KNOWN_VARIANCE_OFFSET = replace(
+    KNOWN_VARIANCE,
+    name="known_variance_offset",
+    title="Known variance with a flat offset",
+    keys=KNOWN_NOISE_KEYS | BAYES_FACTOR_KEY,
+    offset=True,
+)

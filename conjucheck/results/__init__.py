@@ -1,0 +1,1 @@
+"""What a run found: the records, and the files that hold them."""

@@ -1,0 +1,96 @@
+"""`results.json`, written and read a case at a time so that memory doesn't grow with a run."""
+
+import mmap
+import os
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import IO, Any, TypeVar
+
+import msgspec
+
+from conjucheck.errors import UsageError
+from conjucheck.results.records import FORMAT, CaseResult, Results
+
+T = TypeVar("T")
+
+
+@contextmanager
+def replacing(path: Path) -> Iterator[IO[bytes]]:
+    """Write a file whole or not at all."""
+    partial = path.with_name(f"{path.name}.partial")
+    try:
+        with partial.open("wb") as file:
+            yield file
+            file.flush()
+            os.fsync(file.fileno())
+        partial.replace(path)
+    finally:
+        partial.unlink(missing_ok=True)
+
+
+def write_results(results: Results, path: Path) -> None:
+    parts = {name: value for name, value in vars(results).items() if name != "folder"}
+    head = msgspec.json.encode(parts | {"cases": []})
+    with replacing(path) as file:
+        file.write(head.removesuffix(b"]}"))
+        for position, case in enumerate(results.cases):
+            file.write((b",\n" if position else b"\n") + msgspec.json.encode(case))
+        file.write(b"\n]}\n")
+
+
+def read_results(path: Path | str) -> Results:
+    """The results in a file, or in a run's folder."""
+    path = Path(path) / "results.json" if Path(path).is_dir() else Path(path)
+    try:
+        with path.open("rb") as file:
+            content = mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ)
+    except (OSError, ValueError) as error:
+        raise UsageError(f"Can't read results from {path}: {error}") from error
+    parts = decode(content, dict[str, msgspec.Raw], path, versioned=True)
+    cases = decode(parts.get("cases", b"null"), list[msgspec.Raw], path)
+    head = decode(msgspec.json.encode({**parts, "cases": []}), Results, path)
+    return replace(head, cases=StoredCases(cases, path), folder=str(path.parent))
+
+
+@dataclass(frozen=True)
+class _Versioned:
+    format: int
+
+
+def decode(content: Any, type: type[T], path: Path, *, versioned: bool = False) -> T:
+    """Parse stored JSON, with a plain message if it is damaged or from a later version."""
+    try:
+        found = msgspec.json.decode(content, type=_Versioned).format if versioned else FORMAT
+        if found > FORMAT:
+            raise UsageError(
+                f"{path} has format {found}, but this version of conjucheck reads formats up to "
+                f"{FORMAT}. Upgrade conjucheck to open it."
+            )
+        return msgspec.json.decode(content, type=type)
+    except (msgspec.DecodeError, UnicodeDecodeError) as error:
+        raise UsageError(f"{path} is damaged, or is another kind of file: {error}") from error
+
+
+class StoredCases(Sequence[CaseResult]):
+    """Cases that are parsed as they are asked for."""
+
+    def __init__(self, stored: Sequence[Any], path: Path) -> None:
+        self._stored, self._path = stored, path
+
+    def __len__(self) -> int:
+        return len(self._stored)
+
+    def __getitem__(self, index: Any) -> Any:
+        if isinstance(index, slice):
+            return StoredCases(self._stored[index], self._path)
+        return decode(self._stored[index], CaseResult, self._path)
+
+    def __eq__(self, other: object) -> bool:
+        if not isinstance(other, Sequence) or len(self) != len(other):
+            return False
+        return all(ours == theirs for ours, theirs in zip(self, other, strict=True))
+
+    def __reduce__(self) -> tuple[type, tuple[list[CaseResult]]]:
+        return list, (list(self),)

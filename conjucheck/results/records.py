@@ -1,0 +1,188 @@
+"""The stored records. A report is rendered from these alone.
+
+They are the file format too: a change that old files can't be read under needs a new `FORMAT`.
+"""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field
+from typing import Literal
+
+FORMAT = 1
+
+Verdict = Literal["pass", "fail", "inconclusive", "not_run"]
+Kind = Literal["formula", "sampler", "estimator"]
+
+EXACT_ORACLES = ("arbitrary_precision", "identity")
+DEFAULT_ORACLES = (*EXACT_ORACLES, "mcmc", "bridge")
+ORACLES = (*DEFAULT_ORACLES, "smc")
+FALSE_ALARM_BUDGET = 1e-6
+
+
+@dataclass(frozen=True)
+class Check:
+    """One comparison of a claim with an oracle's answer.
+
+    Of an array, `claimed` and `reference` are the entry that is furthest out. For a statistic of
+    draws, `claimed` is its mean under the exact or claimed posterior, and `reference` its mean over
+    the draws. A Monte Carlo check keeps its first sample's figures, whatever its retests showed.
+    """
+
+    quantity: str
+    oracle: str  # one of ORACLES, or "subject" where there was no usable claim
+    verdict: Verdict
+    claimed: float | None = None
+    reference: float | None = None
+    standard_error: float | None = None
+    allowance: float | None = None  # the difference that rounding or a known bias explains
+    tolerance: float | None = None  # the largest difference that passes without a retest
+    resolution: float | None = None  # the least error it catches: nats, or a share of the spread
+    retests: tuple[float, ...] = ()  # the standardised errors on fresh samples
+    note: str = ""
+
+    @property
+    def error(self) -> float | None:
+        if self.claimed is None or self.reference is None:
+            return None
+        return self.claimed - self.reference
+
+    @property
+    def standardised_error(self) -> float | None:
+        if self.error is None or not self.standard_error:
+            return None
+        return self.error / self.standard_error
+
+
+@dataclass(frozen=True)
+class Diagnostics:
+    """Of the draws behind a case's first Monte Carlo checks: NUTS's, or the subject's."""
+
+    draws: int
+    rhat: float
+    effective_size: float
+    divergences: int
+    attempts: int
+    overlap: float | None = None  # of the bridge sampler's proposal with the posterior
+
+
+@dataclass(frozen=True)
+class Marginal:
+    """A histogram of draws in equal bins, and the exact density at the bins' edges."""
+
+    name: str
+    low: float
+    high: float
+    drawn: list[float]
+    exact: list[float]
+
+
+@dataclass(frozen=True)
+class Detail:
+    """What a report shows when a case is opened."""
+
+    correlation: list[list[int]]  # of V's leading rows, in percent
+    variances: tuple[float, float]  # the least and the greatest on V's diagonal
+    evidence_terms: dict[str, float]
+    marginals: list[Marginal]
+
+
+@dataclass(frozen=True)
+class CaseResult:
+    id: str
+    verdict: Verdict
+    family: str
+    labels: dict[str, str]  # the kinds of "design", "V" and "prior", and any "hardship"
+    n: int
+    p: int
+    outcomes: int
+    kind: Kind | None  # what the subject's answer was judged as
+    checks: list[Check]
+    diagnostics: Diagnostics | None = None
+    detail: Detail | None = None
+    subject_seconds: float = field(default=0.0, compare=False)
+
+
+@dataclass(frozen=True)
+class Pooled:
+    """A check on a statistic's mean over many cases."""
+
+    group: str  # a family, or "all"
+    cases: int
+    check: Check
+
+
+@dataclass(frozen=True)
+class Sensitivity:
+    """The smallest error that an oracle would have caught in this run."""
+
+    oracle: str
+    quantity: Literal["log_evidence", "spread"]  # in nats; as a share of the spread
+    everywhere: float  # if every case had it
+    in_one_case: float  # if only one had it: the median over the cases
+
+
+@dataclass(frozen=True)
+class Grade:
+    """How an evidence estimator did, against the exact log evidence."""
+
+    bias: float
+    rmse: float
+    median_standard_error: float
+    coverage: float  # of its 95% intervals
+    seconds_per_case: float = field(compare=False)
+
+
+@dataclass(frozen=True)
+class Failure:
+    """A failure, explained."""
+
+    case_id: str | None  # None where only the pooled evidence shows it
+    diagnosis: list[str]  # sentences, the most telling first
+    shrunk: dict[str, str] = field(default_factory=dict)  # the small case's arguments, printed
+    case_file: str | None = None
+    replay: str | None = None  # a command
+
+
+@dataclass(frozen=True)
+class SubjectRecord:
+    name: str
+    digest: str  # of its code
+    arguments: tuple[str, ...]
+    held: dict[str, str]  # the inputs that it leaves out, and their fixed values
+
+
+@dataclass(frozen=True)
+class Results:
+    format: int
+    verdict: Verdict
+    seed: int
+    versions: dict[str, str]
+    subject: SubjectRecord
+    settings: dict[str, object]
+    command: str  # that repeats the run
+    families: dict[str, str]  # the title of each
+    counts: dict[str, int]  # of cases, by verdict
+    kind: Kind | None
+    pooled: list[Pooled]
+    sensitivity: list[Sensitivity]
+    grade: Grade | None
+    failures: list[Failure]
+    notes: list[str]  # what a reader should know: quick mode, an early stop
+    finished: str = field(compare=False)  # ISO 8601
+    seconds: float = field(compare=False)
+    cases: Sequence[CaseResult] = field(repr=False)  # read lazily: go through it, don't list it
+    folder: str | None = field(default=None, compare=False)  # where it was read from; not stored
+
+    def __str__(self) -> str:
+        from conjucheck.results.summary import summary
+
+        return "\n".join(summary(self))
+
+    __repr__ = __str__
+
+
+def case_verdict(checks: Iterable[Check]) -> Verdict:
+    """A case fails with any check, and passes only if it was checked and nothing is in doubt."""
+    verdicts = {check.verdict for check in checks}
+    if "fail" in verdicts:
+        return "fail"
+    return "pass" if "pass" in verdicts and "inconclusive" not in verdicts else "inconclusive"

@@ -1,0 +1,1 @@
+"""Whole runs: their settings, workers, journal and output folder."""

@@ -1,0 +1,67 @@
+"""What a worker does with a case."""
+
+import threading
+from dataclasses import dataclass
+from functools import cache, lru_cache
+
+from hypothesis.strategies import SearchStrategy
+from threadpoolctl import threadpool_limits
+
+from conjucheck import strategies
+from conjucheck.cases.case import Case
+from conjucheck.cases.generation import generate
+from conjucheck.oracles.answers import Answers
+from conjucheck.results.records import CaseResult
+from conjucheck.runs.settings import Settings
+from conjucheck.subjects.process import SubjectProcess
+from conjucheck.subjects.subject import Subject
+from conjucheck.verdicts.judge import judge
+from conjucheck.verdicts.trial import Trial, case_budget
+
+# Ball arithmetic's precision and the subject's process are shared by a worker's threads.
+one_at_a_time = threading.Lock()
+_running: dict[tuple[Subject, float], SubjectProcess] = {}
+
+
+@dataclass(frozen=True)
+class Job:
+    settings: Settings
+    subject: Subject
+
+    def strategy(self, index: int) -> SearchStrategy[Case]:
+        family = self.settings.family_at(index)
+        return _strategy(family, self.settings.scope, self.subject.arguments)
+
+    def case(self, index: int) -> Case:
+        return generate(self.strategy(index), self.settings.seed, index)
+
+    def process(self) -> SubjectProcess:
+        """The subject's process, which this worker keeps until another subject comes."""
+        key = self.subject, self.settings.timeout
+        if key not in _running:
+            while _running:
+                _running.popitem()[1].close()
+            _running[key] = SubjectProcess(*key)
+        return _running[key]
+
+    def trial(self, case: Case, position: int = 0, round: int = 0) -> Trial:
+        settings = self.settings
+        budget = case_budget(settings.false_alarm_budget, position)
+        profile = settings.scope.profile
+        return Trial(Answers(case), self.process(), profile, settings.oracles, budget, round)
+
+
+def run_case(settings: Settings, subject: Subject, index: int, round: int) -> CaseResult:
+    job = Job(settings, subject)
+    with one_at_a_time:
+        _use_one_thread()
+        return judge(job.trial(job.case(index), index, round), str(index), with_detail=round == 0)
+
+
+_strategy = lru_cache(maxsize=64)(strategies.cases)
+
+
+@cache
+def _use_one_thread() -> None:
+    """More would only contend with the other workers, and could change the order of sums."""
+    threadpool_limits(1)

@@ -1,0 +1,193 @@
+"""`conjucheck.validate`: the way in, for the command line, Python and pytest alike."""
+
+import secrets
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
+from dataclasses import fields
+from pathlib import Path
+from typing import Any
+
+import msgspec
+from rich.console import Console
+from rich.progress import MofNCompleteColumn
+from rich.progress import Progress as ProgressBar
+
+from conjucheck.cases.scope import Scope, family_named
+from conjucheck.errors import RunError, UsageError, unknown
+from conjucheck.results.files import read_results, write_results
+from conjucheck.results.records import EXACT_ORACLES, Results
+from conjucheck.runs import folder as folders
+from conjucheck.runs.journal import Header, Journal, read_header
+from conjucheck.runs.runner import Progress, Run, header
+from conjucheck.runs.settings import MOST_CASES, Settings, default_families
+from conjucheck.runs.workers import Workers
+from conjucheck.subjects.process import SubjectProcess
+from conjucheck.subjects.subject import Subject
+
+_LISTS = ("family", "oracles", "designs", "covariances", "priors")
+
+
+def validate(
+    subject: str | Callable[..., Any] | None = None,
+    *,
+    command: str | None = None,
+    arguments: Iterable[str] | None = None,
+    out: Path | str | None = None,
+    resume: bool = False,
+    overwrite: bool = False,
+    report: bool = True,
+    workers: int | None = None,
+    scheduler: str | None = None,
+    progress: bool = True,
+    **options: Any,
+) -> Results:
+    """Check a subject against the oracles on generated cases, and save what was found.
+
+    The subject is a function, `"file.py:function"`, `"package.module:function"`, a `command` with
+    the `arguments` that it reads, or nothing for the built-in engine. `out` receives `results.json`
+    and `report.html`.
+
+    `options` decide the results, and any that is None keeps its default: `cases`, `seed`, `family`,
+    `profile`, `quick`, `oracles`, `time_budget`, `timeout`, `fail_fast`, `false_alarm_budget`, and
+    the limits on cases `designs`, `covariances`, `priors`, `max_n`, `max_p` and `full_rank`.
+    """
+    options = _normalised(options)
+    tested = _subject(subject, command, arguments, options.get("families"))
+    first_guess = _settings(options, tested)  # so that a bad option is refused before anything else
+    tested = _loaded(tested, first_guess.timeout)
+    with (
+        Workers(workers, scheduler) as pool,
+        folders.claim(out, resume=resume, overwrite=overwrite) as folder,
+    ):
+        earlier = _earlier(folder) if resume else None
+        settings = _settings(options, tested, earlier) if earlier else first_guess
+        for name in settings.families:
+            tested = tested.taking(family_named(name).offered, name)
+        about = header(settings, tested)
+        if earlier is not None:
+            _require_the_same(earlier, about, folder.path)
+        try:
+            if folder.journal.exists() or not folder.results.exists():
+                with Journal(folder.journal, about) as journal, _progress(progress) as show:
+                    results = Run(about, tested, journal, pool, show, folder).finish()
+                    write_results(results, folder.results)
+                folder.journal.unlink()
+            results = read_results(folder.results)
+            if report:
+                from conjucheck.report import write_report  # which imports Matplotlib
+
+                write_report(results, folder.report)
+        except OSError as error:
+            raise RunError(
+                f"Can't write to {folder.path}: {error.strerror}. Nothing finished is lost: "
+                "repeat the command with --resume."
+            ) from error
+    return results
+
+
+def _normalised(options: dict[str, Any]) -> dict[str, Any]:
+    """The options that were given, under the names of `Settings` and `Scope`."""
+    known = [
+        f.name for f in (*fields(Settings), *fields(Scope)) if f.name not in ("scope", "families")
+    ]
+    given = {}
+    for name, value in options.items():
+        if name not in (*known, "family", "quick"):
+            raise unknown("option", name, [*known, "family", "quick"])
+        if value is not None and name in _LISTS:
+            names = [value] if isinstance(value, str) else value
+            value = tuple(dict.fromkeys(_spelt(part) for item in names for part in item.split(",")))
+        if value is not None:
+            given["families" if name == "family" else name] = value
+    if given.pop("quick", False):
+        if "oracles" in given:
+            raise UsageError("Give quick or oracles, not both.")
+        given["oracles"] = EXACT_ORACLES
+    if "time_budget" in given:
+        given.setdefault("cases", MOST_CASES)
+    return given
+
+
+def _spelt(name: str) -> str:
+    return name.strip().lower().replace("-", "_")
+
+
+def _settings(options: dict[str, Any], subject: Subject, earlier: Header | None = None) -> Settings:
+    """What isn't given is as in the run being resumed, or else the default."""
+    values: dict[str, Any] = {
+        "seed": secrets.randbelow(10**9),
+        "families": default_families(subject),
+    }
+    if earlier is not None:
+        values = vars(earlier.settings) | vars(earlier.settings.scope)
+    values = values | options
+    scope = Scope(**{f.name: values.pop(f.name) for f in fields(Scope) if f.name in values})
+    return Settings(**values | {"scope": scope})
+
+
+def _subject(
+    source: Any,
+    command: str | None,
+    arguments: Iterable[str] | None,
+    families: tuple[str, ...] | None,
+) -> Subject:
+    if command is None:
+        if arguments is not None:
+            raise UsageError("arguments goes with command: a function declares its own.")
+        return Subject.of(source)
+    if source is not None:
+        raise UsageError("Give a subject or a command, not both.")
+    if arguments is None:
+        arguments = [
+            "X",
+            "y",
+            "V",
+            *family_named((families or ["normal_gamma"])[0]).arguments,
+            "rng",
+        ]
+    names = arguments.split(",") if isinstance(arguments, str) else arguments
+    return Subject.of_command(command, [name.strip() for name in names])
+
+
+def _loaded(subject: Subject, timeout: float) -> Subject:
+    if not subject.command:
+        with SubjectProcess(subject, timeout) as process:
+            subject = process.described()
+    return subject
+
+
+def _earlier(folder: folders.Folder) -> Header | None:
+    if folder.journal.exists():
+        return read_header(folder.journal)
+    if not folder.results.exists():
+        return None  # it was stopped before its first line
+    results = read_results(folder.results)
+    settings = msgspec.convert(results.settings, Settings)
+    return Header(results.format, settings, results.subject, results.versions)
+
+
+def _require_the_same(earlier: Header, now: Header, path: Path) -> None:
+    def flat(about: Header) -> dict[str, Any]:
+        settings = {k: v for k, v in vars(about.settings).items() if k != "scope"}
+        return settings | vars(about.settings.scope) | about.versions
+
+    before, after = flat(earlier), flat(now)
+    changes = [
+        f"{k} was {v!r}, not {after.get(k)!r}" for k, v in before.items() if after.get(k) != v
+    ]
+    if earlier.subject != now.subject:
+        changes.append(f"the subject, {earlier.subject.name}, has changed")
+    if changes:
+        raise UsageError(f"Can't resume the run in {path}: {'; '.join(changes)}.")
+
+
+@contextmanager
+def _progress(wanted: bool) -> Iterator[Progress]:
+    console = Console(stderr=True)
+    shown = wanted and (console.is_terminal or console.is_jupyter)
+    columns = (*ProgressBar.get_default_columns(), MofNCompleteColumn())
+    with ProgressBar(*columns, console=console, transient=True, disable=not shown) as bar:
+        task = bar.add_task("Starting (a model's first use compiles it)", total=None)
+        yield lambda doing, done, total: bar.update(
+            task, description=doing, completed=done, total=total
+        )

@@ -1,0 +1,104 @@
+"""Where cases are run: local processes or a Dask cluster, behind one `submit`."""
+
+import itertools
+from collections.abc import Iterable, Iterator
+from concurrent.futures import FIRST_COMPLETED, BrokenExecutor, Future, wait
+from importlib import import_module
+from typing import Any, Self
+
+import loky
+
+from conjucheck.errors import RunError, UsageError
+from conjucheck.orphans import exit_with_parent
+
+MOST_DEATHS = 3  # in a row, with no case finished in between
+_ONE_THREAD = {f"{library}_NUM_THREADS": "1" for library in ("OMP", "OPENBLAS", "MKL", "NUMBA")}
+
+
+def call(target: str, *arguments: Any) -> Any:
+    """Functions are sent by name, so that only the workers import what they need."""
+    module, name = target.split(":")
+    return getattr(import_module(module), name)(*arguments)
+
+
+class Workers:
+    def __init__(self, count: int | None = None, scheduler: str | None = None) -> None:
+        if count is not None and not 1 <= count <= 1024:
+            raise UsageError(f"workers must be from 1 to 1024, not {count}.")
+        if count is not None and scheduler is not None:
+            raise UsageError("Give workers or scheduler, not both: a cluster has its own workers.")
+        self._count = count or loky.cpu_count()
+        self._client = None if scheduler is None else _connect(scheduler)
+        self._executor: Any = None
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, kind: type | None, *error: object) -> None:
+        """Local workers stay a while for the next run, unless this one was cut short."""
+        if self._client is not None:
+            self._client.close()
+        elif kind is not None and self._executor is not None:
+            self._executor.shutdown(wait=False, kill_workers=True)
+
+    def one(self, target: str, *arguments: Any) -> Any:
+        ((_, result),) = self.map(target, [arguments])
+        return result
+
+    def map(self, target: str, calls: Iterable[tuple[Any, ...]]) -> Iterator[tuple[Any, Any]]:
+        """Each call's arguments and result, as it finishes. Only a few are taken ahead."""
+        waiting, running, deaths = iter(calls), dict[Future[Any], Any](), 0
+        while True:
+            for arguments in itertools.islice(waiting, max(self._capacity() - len(running), 0)):
+                running[self._submit(target, arguments)] = arguments
+            if not running:
+                return
+            done, _ = wait(running, timeout=5, return_when=FIRST_COMPLETED)
+            if self._client is not None and self._client.status != "running":
+                raise RunError("The connection to the Dask scheduler was lost.")
+            if any(_died(future) for future in done):
+                deaths += 1
+                done, _ = wait(running) if self._client is None else (done, None)
+            for future in done:
+                arguments = running.pop(future)
+                if not _died(future):
+                    deaths = 0
+                    yield arguments, future.result()
+                elif deaths > MOST_DEATHS:
+                    raise RunError(f"Workers keep dying: {future.exception()}")
+                else:
+                    running[self._submit(target, arguments)] = arguments
+
+    def _capacity(self) -> int:
+        return 2 * (self._count if self._client is None else max(len(self._client.nthreads()), 1))
+
+    def _submit(self, target: str, arguments: tuple[Any, ...]) -> Future[Any]:
+        if self._client is not None:
+            self._executor = self._executor or self._client.get_executor(pure=False)
+            return self._executor.submit(call, target, *arguments)
+        try:
+            return self._local().submit(call, target, *arguments)
+        except BrokenExecutor:  # a worker died since it was handed out; the next one is new
+            return self._local().submit(call, target, *arguments)
+
+    def _local(self) -> Any:
+        self._executor = loky.get_reusable_executor(
+            self._count, timeout=300, env=_ONE_THREAD, initializer=exit_with_parent
+        )
+        return self._executor
+
+
+def _died(future: Future[Any]) -> bool:
+    error = future.exception()
+    return isinstance(error, BrokenExecutor) or type(error).__name__ == "KilledWorker"
+
+
+def _connect(address: str) -> Any:
+    try:
+        from distributed import Client
+    except ImportError as error:
+        raise UsageError("A scheduler needs Dask: install conjucheck's `cluster` extra.") from error
+    try:
+        return Client(address, timeout=10, set_as_default=False)
+    except (OSError, ValueError) as error:
+        raise UsageError(f"No Dask scheduler answers at {address!r}: {error}") from error

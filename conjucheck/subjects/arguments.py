@@ -1,0 +1,40 @@
+"""A case as the arguments that a subject has declared."""
+
+from collections.abc import Callable, Iterable
+from typing import Any
+
+import numpy as np
+from scipy import linalg
+
+from conjucheck.cases.case import Case
+
+DRAWS = 1000
+
+
+def arguments(case: Case, names: Iterable[str], seed: int = 0, effort: int = 1) -> dict[str, Any]:
+    """The named arguments. `rng` is the seed, of which a Python subject gets a generator."""
+    prior = case.prior
+    forms: dict[str, Callable[[], Any]] = {
+        "X": lambda: case.X,
+        "y": lambda: case.y,
+        "V": lambda: case.V,
+        "P": lambda: _inverse(case.V),
+        "V_structure": lambda: vars(case.noise),
+        "mu0": lambda: prior["w0"],
+        "w0": lambda: prior["mu0"],
+        "Lambda0": lambda: _inverse(prior["V0"]),
+        "V0": lambda: _inverse(prior["Lambda0"]),
+        "X_new": lambda: case.new and case.new.X,
+        "V_new": lambda: case.new and case.new.V,
+        "V_cross": lambda: case.new and case.new.V_cross,
+        "rng": lambda: seed,
+        "draws": lambda: DRAWS * effort,
+        "family": lambda: case.family_name,
+        "prior": lambda: prior,
+    }
+    return {name: prior[name] if name in prior else forms[name]() for name in names}
+
+
+def _inverse(M: np.ndarray) -> np.ndarray:
+    root = linalg.solve_triangular(np.linalg.cholesky(M), np.eye(len(M)), lower=True)
+    return root.T @ root

@@ -1,0 +1,129 @@
+"""Talking to a subject's process: one JSON line out, one back, and a deadline."""
+
+import subprocess
+import sys
+import tempfile
+import threading
+import time
+from contextlib import suppress
+from dataclasses import replace
+from pathlib import Path
+from typing import Any, Self
+
+import msgspec
+import psutil
+
+from conjucheck.cases.case import Case
+from conjucheck.errors import UsageError
+from conjucheck.subjects.arguments import arguments
+from conjucheck.subjects.claims import Claim, SubjectFailed, SubjectHung, read_claim
+from conjucheck.subjects.subject import Subject
+
+LOADING_SECONDS = 120.0
+
+
+class SubjectProcess:
+    """Started at the first call, kept for the next, and started again after a crash."""
+
+    def __init__(self, subject: Subject, timeout: float) -> None:
+        self.subject, self._timeout = subject, timeout
+        self._process: Any = None
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *error: object) -> None:
+        self.close()
+
+    def described(self) -> Subject:
+        """The subject with its arguments and digest, which only loading it can tell."""
+        try:
+            found = self._start()
+        except SubjectFailed as error:
+            raise UsageError(f"Can't load {self.subject.name}: it {error}") from error
+        return replace(self.subject, **msgspec.convert(found, dict[str, str | tuple[str, ...]]))
+
+    def __call__(self, case: Case, seed: int, effort: int = 1) -> Claim:
+        """The subject's claim about a case. Raises `SubjectFailed` if it makes none."""
+        if self._process is None:
+            self._start()
+        given = arguments(case, self.subject.arguments, seed, effort)
+        if self.subject.command:
+            start = time.perf_counter()
+            returned = self._exchange(given, self._timeout)
+            return read_claim(case, returned, time.perf_counter() - start, loose_shapes=True)
+        order = "C" if case.X.flags.c_contiguous else "F"
+        reply = self._exchange({"arguments": given, "seed": seed, "order": order}, self._timeout)
+        return read_claim(case, reply["claim"], reply["seconds"])
+
+    def close(self) -> None:
+        if self._process is not None:
+            self._kill()
+            with suppress(BrokenPipeError):  # from a request that it never read
+                self._process.stdin.close()
+            self._process.stdout.close()
+            self._process.wait()
+            self._errors.close()
+            self._process = None
+
+    def _start(self) -> dict[str, Any]:
+        subject = self.subject
+        self._errors = tempfile.TemporaryFile()  # noqa: SIM115 (closed with the process)
+        self._process = psutil.Popen(
+            subject.command or [sys.executable, "-P", "-m", "conjucheck.subjects.host"],
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            stderr=self._errors,
+            cwd=subject.folder if Path(subject.folder).is_dir() else None,
+        )
+        if subject.command:
+            return {}
+        what = {name: getattr(subject, name) for name in ("target", "pickled", "import_path")}
+        try:
+            return self._exchange(what, max(self._timeout, LOADING_SECONDS))
+        except SubjectFailed:
+            self.close()
+            raise
+
+    def _exchange(self, request: dict[str, Any], timeout: float) -> Any:
+        line = msgspec.json.encode(request, enc_hook=lambda array: array.tolist()) + b"\n"
+        expired = threading.Event()
+        deadline = threading.Timer(timeout, lambda: (expired.set(), self._kill()))
+        deadline.daemon = True
+        deadline.start()
+        try:
+            with suppress(BrokenPipeError):  # it has died, as the read will show
+                self._process.stdin.write(line)
+                self._process.stdin.flush()
+            answer = self._process.stdout.readline()
+        finally:
+            deadline.cancel()
+        if expired.is_set():
+            self.close()
+            raise SubjectHung(f"gave no answer in {timeout:g} s (allow more with --timeout)")
+        if not answer:
+            raise SubjectFailed(self._obituary())
+        try:
+            reply = msgspec.json.decode(answer)
+        except (msgspec.DecodeError, UnicodeDecodeError) as error:
+            self.close()
+            text = answer[:200].decode(errors="replace").strip()
+            raise SubjectFailed(f"printed {text!r}, which is not a line of JSON") from error
+        if isinstance(reply, dict) and "error" in reply:
+            raise SubjectFailed(str(reply["error"]))
+        return reply
+
+    def _obituary(self) -> str:
+        with suppress(psutil.TimeoutExpired):
+            self._process.wait(2)
+        status = self._process.returncode
+        self._errors.seek(max(0, self._errors.seek(0, 2) - 300))
+        last_words = self._errors.read().decode(errors="replace").strip()
+        self.close()
+        return f"crashed its process (exit status {status}){': ' if last_words else ''}{last_words}"
+
+    def _kill(self) -> None:
+        with suppress(psutil.NoSuchProcess):
+            for process in [*self._process.children(recursive=True), self._process]:
+                with suppress(psutil.NoSuchProcess):
+                    process.kill()

@@ -1,0 +1,200 @@
+"""A formula's claim, against every oracle."""
+
+from collections.abc import Callable
+from functools import partial
+
+import numpy as np
+
+from conjucheck.oracles import identity
+from conjucheck.oracles.posterior import Posterior, Values
+from conjucheck.results.records import EXACT_ORACLES, Check
+from conjucheck.verdicts import rounding
+from conjucheck.verdicts.retesting import Measurement
+from conjucheck.verdicts.trial import Trial
+
+_EVIDENCE = {"log_evidence", "log_bayes_factor"}
+_POSTERIOR = {"mean", "precision", "covariance", "shape", "rate", "noise_df", "noise_scale"}
+_SCALES = ("predictive_scale", "predictive_variance", "predictive_marginal_scale")
+_PREDICTIVE = {"predictive_mean", "predictive_df", *_SCALES}
+
+#: Draws can't tell a posterior from its rounding beyond this, in nats: it is their own error.
+MOST_ROUNDING_FOR_DRAWS = 0.01
+
+
+def check_formula(trial: Trial) -> list[Check]:
+    keys = trial.case.family.keys
+    claimed = {keys[key] for key in trial.claim.values}
+    consultations: dict[str, tuple[str, set[str], Callable[[], list[Check]]]] = {
+        "arbitrary_precision": ("all", claimed, partial(_key_by_key, trial, "arbitrary_precision")),
+        "identity": ("all", claimed, lambda: _key_by_key(trial, "identity") + _identity(trial)),
+        "mcmc": ("posterior", _seen_by_draws(claimed), partial(_against_draws, trial)),
+        "bridge": (
+            "log_evidence",
+            claimed & _EVIDENCE,
+            partial(_against_estimates, trial, "bridge"),
+        ),
+        "smc": ("log_evidence", claimed & _EVIDENCE, partial(_against_estimates, trial, "smc")),
+    }
+    checks, covered = [], set()
+    for oracle, (about, quantities, consult) in consultations.items():
+        if oracle not in trial.oracles or not quantities:
+            continue
+        # Once an exact oracle has shown the error, sampling could only take time to agree.
+        if oracle not in EXACT_ORACLES and _failed_exactly(checks) and trial.round == 0:
+            checks.append(
+                Check(about, oracle, "not_run", note="an exact oracle has failed the case")
+            )
+            continue
+        found = trial.consult(oracle, about, consult)
+        checks += found
+        covered |= quantities if any(check.verdict != "not_run" for check in found) else set()
+    return checks + [
+        Check(key, "subject", "inconclusive", note=f"No oracle that ran could check {key}.")
+        for key in trial.claim.values
+        if keys[key] not in covered
+    ]
+
+
+def _failed_exactly(checks: list[Check]) -> bool:
+    return any(check.verdict == "fail" and check.oracle in EXACT_ORACLES for check in checks)
+
+
+def _seen_by_draws(claimed: set[str]) -> set[str]:
+    """Of two keys for one thing, the draws are set against the first."""
+    spare = [name for name in _SCALES if name in claimed][1:]
+    spare += ["covariance"] if "precision" in claimed else []
+    return claimed & (_POSTERIOR | _PREDICTIVE) - set(spare)
+
+
+def _values(trial: Trial) -> Values:
+    """The claim by quantity, with an axis for the outcomes as the oracles have."""
+    values = {trial.case.family.keys[key]: value for key, value in trial.claim.values.items()}
+    k = trial.case.Y.shape[1]
+    for name in {"mean", "predictive_mean", "rate"}.intersection(values):
+        values[name] = values[name].reshape(-1, k)
+    return values
+
+
+def _null(trial: Trial) -> tuple[float, float]:
+    """The null model's log evidence, and its rounding bound."""
+    null = trial.answers.null
+    bounds = null.conditioning.bounds(trial.profile)
+    return float(null.exact()["log_evidence"]), float(bounds["log_evidence"])
+
+
+def _key_by_key(trial: Trial, oracle: str) -> list[Check]:
+    references, bounds = dict(trial.answers.exact(oracle)), dict(trial.bounds)
+    if oracle == "identity":
+        own = trial.answers.conditioning.recovery
+        bounds = {name: bound + own[name] for name, bound in bounds.items()}
+    if "log_bayes_factor" in trial.claim.values:
+        of_null, bound = _null(trial)
+        references["log_bayes_factor"] = references["log_evidence"] - of_null
+        bounds["log_bayes_factor"] = bounds["log_evidence"] + bound
+    nats = float(bounds["log_evidence"])
+    return [
+        rounding.compare(
+            key, oracle, value, references[name], bounds[name], nats=nats, quantity=name
+        )
+        for key, value in trial.claim.values.items()
+        for name in [trial.case.family.keys[key]]
+        if value.size
+    ]
+
+
+def _claimed_posterior(trial: Trial) -> Posterior:
+    """What the claim leaves out is taken from PyMC's log joint."""
+    try:
+        return trial.answers.posterior.updated(_values(trial))
+    except np.linalg.LinAlgError as error:
+        raise _NoDistribution from error
+
+
+class _NoDistribution(Exception):
+    pass
+
+
+def _no_distribution(oracle: str) -> list[Check]:
+    note = "no distribution has these parameters: one of them is not positive (definite)"
+    return [Check("posterior", oracle, "fail", note=note)]
+
+
+def _identity(trial: Trial) -> list[Check]:
+    """For a whole posterior: the log joint minus the claimed log posterior is the log evidence."""
+    values, answers = _values(trial), trial.answers
+    bound = float(trial.bounds["posterior"] + answers.conditioning.recovery["posterior"])
+    parts = 2 if trial.case.hierarchy.variance else 4
+    is_whole = (
+        len(_seen_by_draws(set(values)) & _POSTERIOR) == parts and not trial.case.family.offset
+    )
+    if not is_whole or bound > rounding.MOST_ROUNDING:
+        return []  # its parts have been checked one by one
+    try:
+        claimed = _claimed_posterior(trial)
+    except _NoDistribution:
+        return _no_distribution("identity")
+    found = identity.constants(answers.curvature.density, claimed, trial.case.rng(3))
+    evidence = np.full_like(found, values.get("log_evidence", answers.recovered["log_evidence"]))
+    found = np.nan_to_num(found, nan=1e300, posinf=1e300, neginf=-1e300)
+    return [
+        rounding.compare("posterior", "identity", evidence, found, np.asarray(bound), nats=bound)
+    ]
+
+
+def _against_draws(trial: Trial) -> list[Check]:
+    from conjucheck.verdicts import statistics  # quick mode needs neither nutpie nor ArviZ
+
+    values, case, allowance = _values(trial), trial.case, float(trial.bounds["posterior"])
+    if allowance > MOST_ROUNDING_FOR_DRAWS:
+        note = f"floating point states this posterior only to within {allowance:.2g} nats"
+        return [Check("posterior", "mcmc", "not_run", note=note)]
+    try:
+        claimed = _claimed_posterior(trial) if _POSTERIOR.intersection(values) else None
+    except _NoDistribution:
+        return _no_distribution("mcmc")
+    predictive = _claimed_predictive(trial, values) if _PREDICTIVE.intersection(values) else None
+
+    def measure(stage: int) -> dict[str, Measurement]:
+        draws = trial.answers.sample(trial.round, stage).draws
+        series = statistics.of_posterior(draws, claimed) if claimed and case.p else {}
+        if predictive:
+            series |= statistics.of_predictive(
+                case, draws, predictive, case.rng(4, trial.round, stage)
+            )
+        return statistics.measure(series, allowance) if series else {}
+
+    return trial.retested("mcmc", measure)
+
+
+def _claimed_predictive(trial: Trial, values: Values) -> Values:
+    predictive = trial.answers.recovered | values
+    name = next((name for name in _SCALES if name in values), "predictive_marginal_scale")
+    scale = np.diag(values[name]) if name == "predictive_scale" else predictive[name]
+    if name != "predictive_marginal_scale":
+        scale = np.sqrt(np.maximum(scale, 0))
+    return predictive | {"predictive_marginal_scale": scale}
+
+
+def _against_estimates(trial: Trial, oracle: str) -> list[Check]:
+    own = trial.answers.conditioning.stable["log_evidence"]
+    shifts = {"log_evidence": (0.0, 0.0)}
+    if "log_bayes_factor" in trial.claim.values:
+        shifts["log_bayes_factor"] = _null(trial)
+
+    def measure(stage: int) -> dict[str, Measurement]:
+        estimate = trial.answers.estimate(oracle, trial.round, stage)
+        error = float(estimate.standard_error)
+        bias = error**2 / 2 + estimate.bias
+        return {
+            key: Measurement(
+                float(trial.claim.values[key]),
+                float(estimate.log_evidence) - of_null,
+                error,
+                float(estimate.degrees_of_freedom),
+                allowance=float(trial.bounds["log_evidence"] + own) + bound + bias,
+            )
+            for key, (of_null, bound) in shifts.items()
+            if key in trial.claim.values
+        }
+
+    return trial.retested(oracle, measure)

@@ -1,0 +1,109 @@
+"""Monte Carlo checks under a false-alarm budget.
+
+A measurement that looks wrong is taken again on fresh samples, and fails only if each of them is
+wrong in the same direction (after Gandy and Scott, "Unit testing for MCMC and other Monte Carlo
+methods"). The stages are independent, so their false-alarm rates multiply, and none has to trust a
+normal approximation far out in its tail.
+"""
+
+import math
+from collections.abc import Callable
+from dataclasses import dataclass
+
+from scipy import special
+
+from conjucheck.oracles.posterior import NoAnswer
+from conjucheck.results.records import Check, Verdict
+
+_POWER = 1.645  # standard errors beyond a threshold at which an error is caught 95 times in 100
+_LARGEST = 1e300
+
+
+@dataclass(frozen=True)
+class Measurement:
+    claimed: float
+    reference: float
+    standard_error: float
+    degrees_of_freedom: float = math.inf
+    allowance: float = 0.0
+
+    def threshold(self, rate: float) -> float:
+        """The difference that chance exceeds at this rate."""
+        quantile = -special.stdtrit(self.degrees_of_freedom, rate / 2)
+        return self.allowance + float(quantile) * self.standard_error
+
+    def direction(self, rate: float) -> int:
+        """+1 or −1 if the claim is beyond the threshold, and otherwise 0."""
+        error = self.claimed - self.reference
+        return 0 if abs(error) <= self.threshold(rate) else 1 if error > 0 else -1
+
+    @property
+    def standardised_error(self) -> float:
+        z = (self.claimed - self.reference) / max(self.standard_error, 1 / _LARGEST)
+        return min(max(z, -_LARGEST), _LARGEST)
+
+
+@dataclass(frozen=True)
+class Plan:
+    """The first stage raises an alarm at `screening`; the retests share the rest of the budget."""
+
+    screening: float
+    efforts: tuple[int, ...]
+
+    def retest_rate(self, budget: float) -> float:
+        return min(budget / self.screening, 1.0) ** (1 / (len(self.efforts) - 1))
+
+
+Measure = Callable[[int], dict[str, Measurement]]
+
+
+def run_checks(oracle: str, measure: Measure, plan: Plan, budget: float) -> list[Check]:
+    """A check for each measurement of `measure(0)`. Together they false-alarm within `budget`."""
+    first = measure(0)
+    rate = plan.retest_rate(budget / max(len(first), 1))
+    suspects = {name for name, found in first.items() if found.direction(plan.screening)}
+    retests: dict[str, list[float]] = {name: [] for name in first}
+    unresolved = ""
+    for stage in range(1, len(plan.efforts)):
+        if not suspects:
+            break
+        try:
+            again = measure(stage)
+        except NoAnswer as error:
+            unresolved = f"suspicious, and can't be retested: {error}"
+            break
+        for name in sorted(suspects):
+            retests[name].append(again[name].standardised_error)
+            if again[name].direction(rate) != first[name].direction(plan.screening):
+                suspects.remove(name)
+
+    checks = []
+    for name, found in first.items():
+        verdict: Verdict = (
+            "pass" if name not in suspects else "inconclusive" if unresolved else "fail"
+        )
+        checks.append(
+            Check(
+                name,
+                oracle,
+                verdict,
+                found.claimed,
+                found.reference,
+                found.standard_error,
+                allowance=found.allowance,
+                tolerance=found.threshold(plan.screening),
+                resolution=_resolution(name, found, plan, rate),
+                retests=tuple(retests[name]),
+                note=unresolved if name in suspects else "",
+            )
+        )
+    return checks
+
+
+def _resolution(name: str, found: Measurement, plan: Plan, rate: float) -> float | None:
+    if name not in ("log_evidence", "variance"):
+        return None
+    margin = _POWER * found.standard_error - found.allowance
+    at_retest = (found.threshold(rate) + margin) / math.sqrt(plan.efforts[-1])
+    least = found.allowance + max(found.threshold(plan.screening) + margin, at_retest)
+    return least / 2 if name == "variance" else least  # a spread is the root of a variance

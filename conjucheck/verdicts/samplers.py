@@ -1,0 +1,87 @@
+"""A sampler's draws, against the exact posterior."""
+
+from functools import cache
+
+import numpy as np
+
+from conjucheck.errors import UsageError
+from conjucheck.oracles.answers import EFFORTS
+from conjucheck.oracles.sampling import Draws, diagnose, trouble
+from conjucheck.results.records import Check
+from conjucheck.subjects.arguments import DRAWS
+from conjucheck.subjects.claims import Claim, SubjectFailed
+from conjucheck.verdicts import statistics
+from conjucheck.verdicts.formulas import MOST_ROUNDING_FOR_DRAWS
+from conjucheck.verdicts.retesting import Measurement
+from conjucheck.verdicts.trial import Trial
+
+# A subject's chains may be short, and R-hat of many short chains stays above 1 when all is well.
+MOST_RHAT = 1.05
+_RETRIES = (1, 4, 16)
+
+
+def check_sampler(trial: Trial) -> tuple[list[Check], Draws | None]:
+    """The checks, and the draws behind their first stage."""
+    draws = cache(lambda stage: _reliable_draws(trial, stage))
+
+    def checks() -> list[Check]:
+        allowance = float(trial.bounds["posterior"])
+        if allowance > MOST_ROUNDING_FOR_DRAWS:
+            allowance = float(trial.answers.conditioning.recovery["log_evidence"]) ** 0.5
+
+        def measure(stage: int) -> dict[str, Measurement]:
+            series = statistics.of_posterior(draws(stage), trial.answers.posterior)
+            return statistics.measure(series, allowance)
+
+        _ = trial.answers.recovered  # which vouches for the posterior
+        return trial.retested("identity", measure)
+
+    found = trial.consult("identity", "posterior", checks)
+    return found, draws(0) if draws.cache_info().currsize else None
+
+
+def _reliable_draws(trial: Trial, stage: int) -> Draws:
+    for attempt, multiple in enumerate(_RETRIES):
+        claims = _claims(trial, stage, attempt, EFFORTS[stage] * multiple)
+        B, C = _as_parameters(trial, claims)
+        columns = B.reshape(*B.shape[:2], -1)
+        if not trial.case.hierarchy.variance:
+            columns = np.concatenate([columns, np.log(np.diagonal(C, axis1=2, axis2=3))], axis=-1)
+        if len(columns) == 1:  # R-hat compares chains
+            columns = columns[:, : columns.shape[1] // 2 * 2].reshape(2, -1, columns.shape[-1])
+        found = diagnose(columns, divergences=0, attempts=attempt + 1)
+        if not trouble(found, MOST_RHAT):
+            return Draws(B, C, found)
+    raise SubjectFailed(
+        f"mixes badly, even with {multiple} times the effort: {trouble(found, MOST_RHAT)}"
+    )
+
+
+def _claims(trial: Trial, stage: int, attempt: int, effort: int) -> list[Claim]:
+    """A subject that doesn't lengthen its chains when asked is called for more of them."""
+    if effort == 1:
+        return [trial.claim]
+    first = trial.claim_again(stage, 100 * attempt + 1, effort)
+    before, after = trial.claim.values["beta"], first.values["beta"]
+    if np.array_equal(before, after[:, : before.shape[1]]) and np.ptp(before, axis=1).any():
+        raise UsageError(
+            "The sampler returns the same draws on every call, so it can't be retested. "
+            "Let it take an argument `rng`, and draw from that instead of a fixed seed."
+        )
+    calls = 1 if after.shape[1] > max(before.shape[1], DRAWS) else effort
+    return [first, *(trial.claim_again(stage, 100 * attempt + i, 1) for i in range(2, calls + 1))]
+
+
+def _as_parameters(trial: Trial, claims: list[Claim]) -> tuple[np.ndarray, np.ndarray]:
+    length = min(claim.values["beta"].shape[1] for claim in claims)
+    values = {
+        key: np.concatenate([claim.values[key][:, :length] for claim in claims])
+        for key in claims[0].values
+    }
+    leading, k = values["beta"].shape[:2], trial.case.Y.shape[1]
+    noise = values.get("tau", values.get("sigma2", np.ones(leading))).reshape(*leading, k, k)
+    try:
+        C = np.linalg.cholesky(np.linalg.inv(noise) if "sigma2" in values else noise)
+    except np.linalg.LinAlgError as error:
+        raise SubjectFailed("returned a draw of tau or sigma2 that is not positive") from error
+    return values["beta"].reshape(*leading, -1, k), C

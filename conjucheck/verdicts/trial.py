@@ -1,0 +1,67 @@
+"""One case on trial: what every kind of subject is judged with."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cached_property
+
+from conjucheck.cases.case import Case
+from conjucheck.cases.conditioning import Bounds
+from conjucheck.oracles.answers import EFFORTS, Answers
+from conjucheck.oracles.posterior import NoAnswer
+from conjucheck.results.records import DEFAULT_ORACLES, FALSE_ALARM_BUDGET, Check
+from conjucheck.subjects.claims import Ask, Claim, SubjectFailed
+from conjucheck.verdicts.retesting import Measure, Plan, run_checks
+
+_PLAN = Plan(screening=1e-3, efforts=EFFORTS)
+
+
+def case_budget(budget: float, position: int) -> float:
+    """A case's share of a run's budget. However many cases follow, their shares add up to half."""
+    return budget / 2 / ((position + 1) * (position + 2))
+
+
+@dataclass(frozen=True)
+class Trial:
+    """A later `round` is the same trial on fresh draws."""
+
+    answers: Answers
+    ask: Ask
+    profile: str = "standard"
+    oracles: tuple[str, ...] = DEFAULT_ORACLES
+    budget: float = FALSE_ALARM_BUDGET
+    round: int = 0
+
+    @property
+    def case(self) -> Case:
+        return self.answers.case
+
+    @cached_property
+    def bounds(self) -> Bounds:
+        """What rounding may cost the subject."""
+        return self.answers.conditioning.bounds(self.profile)
+
+    @cached_property
+    def claim(self) -> Claim:
+        return self.ask(self.case, self._seed(0, 0), 1)
+
+    def claim_again(self, stage: int, call: int, effort: int) -> Claim:
+        """The subject's answer with fresh random numbers."""
+        claim = self.ask(self.case, self._seed(stage, call), effort)
+        if claim.values.keys() != self.claim.values.keys():
+            raise SubjectFailed("returned other keys when it was asked about the case again")
+        return claim
+
+    def _seed(self, stage: int, call: int) -> int:
+        return int(self.case.rng(2, self.round, stage, call).integers(2**31 - 1))
+
+    def consult(self, oracle: str, quantity: str, checks: Callable[[], list[Check]]) -> list[Check]:
+        """An oracle's checks, or the one check that says why there are none."""
+        if reason := self.answers.beyond_limit(oracle):
+            return [Check(quantity, oracle, "not_run", note=reason)]
+        try:
+            return checks()
+        except NoAnswer as error:
+            return [Check(quantity, oracle, "inconclusive", note=str(error))]
+
+    def retested(self, oracle: str, measure: Measure) -> list[Check]:
+        return run_checks(oracle, measure, _PLAN, self.budget / len(self.oracles))

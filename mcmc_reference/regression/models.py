@@ -1,0 +1,108 @@
+"""The PyMC models. Sizes are symbolic, so that one compilation of each serves every case.
+
+Each states the density of the coefficients B and the noise precision T = CCᵀ, in the coordinates
+that `frame` describes. `literal` writes the same models the usual way, and a test holds the two equal.
+"""
+
+from collections.abc import Callable
+from typing import Any
+
+import pymc as pm
+import pytensor
+import pytensor.tensor as pt
+from pytensor.graph import rewrite_graph
+
+Tensor = Any
+
+
+class Inputs:
+    """What a case supplies, in the order in which the compiled functions take it."""
+
+    def __init__(self) -> None:
+        self.observed = pt.dmatrix("observed")  # y beside X, in the frame
+        self.prior = pt.dmatrix("prior")
+        self.noise = pt.dvector("noise")
+        self.placement = pt.dmatrix("placement")  # takes A's free entries to the entries of C
+        self.exponent = pt.dvector("exponent")  # of each entry of A; 0 off the diagonal
+        self.tilt = pt.dvector("tilt")  # the slope of the log Jacobian in θ
+        self.outcomes = pt.lscalar("outcomes")
+
+
+def build(name: str) -> tuple[pm.Model, Inputs]:
+    """The model of θ, which is the noise's coordinates followed by Z."""
+    data = Inputs()
+    k, free = data.outcomes, data.tilt.shape[0]
+    with pm.Model(check_bounds=False) as model:
+        theta = pm.Flat("theta", shape=(free + k * (data.observed.shape[1] - k),))
+        w, Z = theta[:free], theta[free:].reshape((-1, k))
+        if name == "known_variance":
+            _known_variance(data, Z)
+            return model, data
+        A = pt.switch(data.exponent > 0, pt.exp(data.exponent * w), w)
+        C = (data.placement @ A).reshape((k, k))
+        pm.Potential("noise", _NOISE_PRIORS[name](data.noise, C).sum())
+        pm.Potential("jacobian", (data.tilt * w).sum())
+        _normal("prior", data.prior, Z, C)
+        _normal("likelihood", data.observed, Z, C)
+    return model, data
+
+
+def numba_function(name: str, *, with_gradient: bool) -> Any:
+    """A model's log density as a Numba function of θ and the inputs, which returns a tuple."""
+    with pytensor.config.change_flags(cxx=""):  # or it looks for a C compiler's BLAS, and warns
+        model, data = build(name)
+        (theta,) = model.value_vars
+        rewrites = ("canonicalize", "stabilize", "local_remove_check_parameter")
+        value = rewrite_graph(model.potentiallogp, include=rewrites)
+        outputs = [value, pt.grad(value, theta)] if with_gradient else [value]
+        inputs = [theta, *vars(data).values()]
+        return pytensor.function(inputs, outputs, mode="NUMBA", on_unused_input="ignore").vm.jit_fn
+
+
+def _normal(name: str, rows: Tensor, Z: Tensor, C: Tensor) -> None:
+    """The rows of y − XB are N(0, T⁻¹): each outcome is normal given the later ones."""
+    sigma = 1 / pt.diagonal(C)
+    unexplained = rows @ pt.concatenate([C, -Z]) * sigma
+    pm.Potential(name, pm.logp(pm.Normal.dist(0, sigma), unexplained).sum())
+
+
+def _known_variance(data: Inputs, Z: Tensor) -> None:
+    weights = pt.concatenate([pt.ones((1, 1)), -Z])
+    pm.Potential("prior", pm.logp(pm.Normal.dist(0, 1), data.prior @ weights).sum())
+    noise = pm.Normal.dist(0, pt.sqrt(data.noise[0]))
+    pm.Potential("likelihood", pm.logp(noise, data.observed @ weights).sum())
+
+
+def _gamma(noise: Tensor, C: Tensor) -> Tensor:
+    return pm.logp(pm.Gamma.dist(alpha=noise[0], beta=noise[1]), C**2)
+
+
+def _inverse_gamma(noise: Tensor, C: Tensor) -> Tensor:
+    sigma2 = 1 / C**2
+    density = pm.logp(pm.InverseGamma.dist(alpha=noise[0], beta=noise[1]), sigma2)
+    return density + 2 * pt.log(sigma2)  # |dσ²/dτ| = σ⁴
+
+
+def _jeffreys(noise: Tensor, C: Tensor) -> Tensor:
+    return -2 * pt.log(C)
+
+
+def _wishart(noise: Tensor, C: Tensor) -> Tensor:
+    """Bartlett's construction: T = (LA)(LA)ᵀ with S₀ = LLᵀ, Aᵢᵢ² ~ χ²(ν₀ − i), Aᵢⱼ ~ N(0, 1)."""
+    k = C.shape[0]
+    L_inverse, i = noise[1:].reshape((k, k)), pt.arange(k)
+    A = L_inverse @ C
+    below = pt.switch(i[:, None] > i, pm.logp(pm.Normal.dist(), A), 0).sum()
+    diagonal = pt.diagonal(A)
+    jacobian = (k + 1) * pt.log(pt.diagonal(L_inverse)) - (k - 1 - i) * pt.log(diagonal)
+    # Not pm.ChiSquared, which takes the log of its ½ in single precision.
+    chi_squared = pm.Gamma.dist(alpha=(noise[0] - i) / 2, beta=pt.constant(0.5, dtype="float64"))
+    return below + (pm.logp(chi_squared, diagonal**2) + jacobian).sum()
+
+
+_NOISE_PRIORS: dict[str, Callable[[Tensor, Tensor], Tensor]] = {
+    "normal_gamma": _gamma,
+    "normal_inverse_gamma": _inverse_gamma,
+    "jeffreys": _jeffreys,
+    "normal_wishart": _wishart,
+}
