@@ -30,8 +30,8 @@ class StudentT:
     """mean + σ(Fu + e), with u ~ N(0, I), e ~ N(0, C) and σ² integrated out.
 
     That is a multivariate Student t with scale (b/a)(C + FFᵀ); a normal if σ² is known; and a
-    matrix t under a Wishart. `mean` is (m,), or (m, k) for k outcomes. With a diagonal C, only `scale`
-    and `joint` build an m × m matrix.
+    matrix t under a Wishart. `mean` is (m,), or (m, k) for k outcomes. With a diagonal C, only
+    `scale` and `joint` build an m × m matrix.
     """
 
     mean: Array

@@ -3,14 +3,14 @@
 import numpy as np
 from numpy.typing import ArrayLike
 
-from closed_form.algebra import cholesky, triangular
+from closed_form.algebra import cholesky, extended, triangular
 from closed_form.arguments import Array, finite_array
 from closed_form.covariance.base import Covariance
 from closed_form.covariance.series import Series
 from closed_form.errors import InvalidArgumentError
 
-_MAX_DOUBLINGS = 64
-_MAX_GAP = 2.0**53
+_MAX_DOUBLINGS = 53
+_FORGOTTEN, _EXPLODED = 1e-30, 1e30
 
 
 class ARMA(Covariance):
@@ -35,7 +35,7 @@ class ARMA(Covariance):
         series.require_whole_steps("for ARMA noise")
         self.size = len(series.gaps)
         self._powers, self._roots = _state_space(self._ar, self._ma)
-        self._steps = np.where(series.gaps < _MAX_GAP, series.gaps, 0).astype(np.int64)
+        self._steps = np.where(series.gaps < 2.0**_MAX_DOUBLINGS, series.gaps, 0).astype(np.int64)
 
         from closed_form.covariance import kalman
 
@@ -60,14 +60,12 @@ class ARMA(Covariance):
 
     def _dense(self) -> Array:
         lags, positions = np.unique(self._series.lags(), return_inverse=True)
-        with_first = self._roots[-1] @ self._roots[-1][0]
-        correlations = [
-            np.linalg.matrix_power(self._powers[0], int(lag))[0] @ with_first
-            if lag < _MAX_GAP
-            else 0.0
-            for lag in lags
-        ]
-        return np.array(correlations)[positions]
+        steps = np.minimum(lags, 2.0 ** (len(self._powers) - 1)).astype(np.int64)
+        states = np.tile(self._roots[-1] @ self._roots[-1][0], (len(lags), 1))
+        for j, T in enumerate(self._powers):
+            jumping = steps >> j & 1 == 1
+            states[jumping] = states[jumping] @ T.T
+        return states[positions, 0]
 
     def _subset(self, keep: np.ndarray) -> Covariance:
         times, groups = self._series.times[keep], self._series.groups[keep]
@@ -91,25 +89,18 @@ def _state_space(ar: Array, ma: Array) -> tuple[Array, Array]:
     T, L = np.eye(r, k=1), np.zeros((r, r))
     T[: len(ar), 0] = ar
     L[: len(ma) + 1, 0] = (1.0, *ma)
-    _require_stationary(ar)
-    powers, roots = [T], [L]
-    while np.abs(T).max() > 1e-150 and len(powers) < _MAX_DOUBLINGS:
-        L = triangular.householder(np.hstack([L, T @ L]).T).T
-        T = T @ T
-        powers.append(T)
-        roots.append(L)
-    powers[-1] = np.zeros((r, r))
-    return np.array(powers), np.array(roots) / np.linalg.norm(L[0])
-
-
-def _require_stationary(ar: Array) -> None:
-    """Run the Durbin-Levinson recursion backwards: each partial correlation is inside (−1, 1)."""
-    phi = ar
-    while len(phi):
-        partial = phi[-1]
-        if abs(partial) >= 1 - 1e-14:
+    powers, roots, T_low = [T], [L], np.zeros((r, r))
+    while (size := np.abs(T).max()) > _FORGOTTEN:
+        if size > _EXPLODED or len(powers) > _MAX_DOUBLINGS:
             raise InvalidArgumentError(
                 f"ar must describe a stationary process, but {ar.tolist()} has a root of "
                 "1 − ar[0]·z − ar[1]·z² − … on or inside the unit circle, to working precision"
             )
-        phi = (phi[:-1] + partial * phi[-2::-1]) / (1 - partial**2)
+        L = triangular.householder(np.hstack([L, T @ L]).T).T
+        # In float64 alone, squaring a companion matrix with close roots loses every digit.
+        high, low = extended.product(T, T)
+        T, T_low = extended.two_sum(high, low + T @ T_low + T_low @ T)
+        powers.append(T)
+        roots.append(L)
+    powers[-1] = np.zeros((r, r))
+    return np.array(powers), np.array(roots) / np.linalg.norm(L[0])

@@ -76,7 +76,7 @@ def smooth(powers: Array, gains: Array, steps: Array, B: Array) -> Array:
 
 @njit
 def _jumps(step: int, last: int) -> Iterator[int]:
-    if step == 0 or step >> min(last, 62):
+    if step == 0 or step >> last:
         yield last
     else:
         j = 0

@@ -96,7 +96,7 @@ BAD = {
     "SciPy has no joint distribution": lambda: cf.fit(X, Y, PRIOR).predict(X).joint(),
     "too ill-conditioned for SciPy": lambda: FIT.predict_mean(X).joint(),
     "have no joint density": lambda: FIT.predict_mean(X[[0, 0]]).log_density(y[:2]),
-    "the ARMA covariance must be positive definite": lambda: c.ARMA(5, -np.poly([0.99] * 5)[1:]),
+    "the ARMA covariance must be positive definite": lambda: c.ARMA(9, -np.poly([0.99] * 5)[1:]),
     "chunks is empty": lambda: cf.fit_chunks([], PRIOR),
     "chunk 0 must be a tuple": lambda: cf.fit_chunks([X[:2]], PRIOR),
     "chunk 1 must be a tuple": lambda: cf.fit_chunks([(X, y), (X,)], PRIOR),

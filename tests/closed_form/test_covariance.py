@@ -1,6 +1,7 @@
 """One contract holds every structure to its dense definition."""
 
 import tracemalloc
+from fractions import Fraction
 
 import numpy as np
 import pytest
@@ -157,6 +158,19 @@ def test_correlations_near_one_keep_their_digits():
     expected = 49 * np.log(2.0**-40 * (1 + rho))
     assert c.AR1(50, rho).log_det == pytest.approx(expected, rel=1e-14)
     assert c.ARMA(50, rho).log_det == pytest.approx(expected, rel=1e-8)
+
+
+@pytest.mark.parametrize("roots", [[0.9999] * 2, [0.99] * 3, [-0.9] * 5])
+def test_arma_with_repeated_roots_matches_rational_partial_correlations(roots):
+    ar = -np.poly(roots)[1:]
+    phi, expected = np.array([Fraction(entry) for entry in ar]), 0.0
+    while len(phi):
+        unexplained = 1 - phi[-1] ** 2
+        expected += (20 - len(phi)) * np.log(float(unexplained))
+        phi = (phi[:-1] + phi[-1] * phi[-2::-1]) / unexplained
+    # Rounding V's entries would move each log pivot by about ε/pivot.
+    rounding = 20 * 2.0**-52 / np.exp(expected / 20)
+    assert c.ARMA(20, ar).log_det == pytest.approx(expected, abs=rounding)
 
 
 def test_factors_that_dwarf_the_diagonal_keep_their_digits():

@@ -142,7 +142,7 @@ def test_an_offset_absorbs_huge_shifts_of_x_and_y():
     X, Y = np.round(64 * X), np.round(64 * Y)
     for prior in (cf.Reference(), cf.GPrior(5), cf.NormalWishart(M0, L0, 4, np.eye(2))):
         near = cf.fit(X, Y, prior, V, offset=True)
-        far = cf.fit(X - 1e15, Y + [0, 1e14], prior, V, offset=True)
+        far = cf.fit(X - 1e15, Y + np.array([0, 1e14]), prior, V, offset=True)
         assert_allclose(far.relative_log_evidence, near.relative_log_evidence, rtol=1e-12)
         assert_allclose(far.posterior.mean, near.posterior.mean, rtol=1e-11)
         assert_allclose(far.predict(X - 1e15).scale, near.predict(X).scale, rtol=1e-9)

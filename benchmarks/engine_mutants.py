@@ -1,0 +1,167 @@
+"""Mutation testing of `closed_form`, on a temporary copy: python -m benchmarks.engine_mutants.
+
+Needs `pip install cosmic-ray coverage` and a system with fork. Cosmic Ray makes the mutants. Places
+in the source are sampled at random and get one mutant each, leaving out swaps of arithmetic for
+bitwise operators, which die of a TypeError and would flatter the score. Each mutant meets the tests
+that reach its line, quickest first. Survivors are listed, since only reading them tells which
+change behaviour.
+"""
+
+import argparse
+import importlib
+import multiprocessing
+import os
+import random
+import re
+import resource
+import shutil
+import sys
+import tempfile
+from collections import Counter, defaultdict
+from concurrent.futures import ProcessPoolExecutor
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import coverage
+import pytest
+from cosmic_ray import plugins
+from cosmic_ray.ast import ast_nodes, get_ast_from_path
+from cosmic_ray.mutating import use_mutation
+
+PROJECT = Path(__file__).parents[1]
+PYTEST = ["-x", "--assert=plain", "-p", "no:cacheprovider", "-p", "no:terminal"]
+PRELOADED = ["flint", "hypothesis", "numba", "psutil", "scipy.stats", "scipy.signal"]
+TRIVIAL = re.compile(r"Operator_(?!Bit)\w+_(Bit\w+|[LR]Shift)$|Operator_(?!Is)\w+_Is(Not)?$")
+SECONDS_ALLOWED, BYTES_ALLOWED = 60, 6 * 2**30
+FORK = multiprocessing.get_context("fork")
+
+
+class Mutant(NamedTuple):
+    path: Path
+    line: int
+    operator: str
+    occurrence: int
+
+
+def sample_mutants(count: int, seed: int) -> tuple[list[Mutant], int]:
+    places = defaultdict(list)
+    names = [name for name in sorted(plugins.operator_names()) if not TRIVIAL.search(name)]
+    operators = {n: kind() for n in names if not (kind := plugins.get_operator(n)).arguments()}
+    for path in sorted(Path("closed_form").rglob("*.py")):
+        nodes = list(ast_nodes(get_ast_from_path(path)))
+        for name, operator in operators.items():
+            spans = (span for node in nodes for span in operator.mutation_positions(node))
+            for occurrence, span in enumerate(spans):
+                places[path, span].append(Mutant(path, span[0][0], name, occurrence))
+    rng = random.Random(seed)
+    chosen = rng.sample(list(places.values()), min(count, len(places)))
+    return [rng.choice(variants) for variants in chosen], len(places)
+
+
+class Survey:
+    """A pytest plugin that notes each test's lines and duration."""
+
+    def __init__(self) -> None:
+        self.coverage = coverage.Coverage(data_file=None, include="closed_form/*")
+        self.durations: Counter[str] = Counter()
+
+    def pytest_runtest_logstart(self, nodeid: str) -> None:
+        self.coverage.switch_context(nodeid)
+
+    def pytest_runtest_logreport(self, report: pytest.TestReport) -> None:
+        self.durations[report.nodeid] += report.duration
+
+
+class Selection:
+    """A pytest plugin that runs the given tests in the given order."""
+
+    def __init__(self, tests: list[str]) -> None:
+        self.tests = tests
+
+    def pytest_collection_modifyitems(self, items: list[pytest.Item]) -> None:
+        by_name = {item.nodeid: item for item in items}
+        items[:] = [by_name[name] for name in self.tests]
+
+
+def survey() -> tuple[list[str], dict[Path, dict[int, list[str]]]]:
+    """The tests from quickest to slowest, and those that reach each line ("" is import time)."""
+    plugin = Survey()
+    with plugin.coverage.collect():
+        if pytest.main([*PYTEST, "tests/closed_form"], [plugin]):
+            raise RuntimeError("the tests fail without any mutation")
+    data = plugin.coverage.get_data()
+    reach = {
+        Path(name).relative_to(Path.cwd()): data.contexts_by_lineno(name)
+        for name in data.measured_files()
+    }
+    return sorted(plugin.durations, key=plugin.durations.__getitem__), reach
+
+
+def run_tests(tests: list[str]) -> None:
+    resource.setrlimit(resource.RLIMIT_CPU, (SECONDS_ALLOWED, SECONDS_ALLOWED))
+    resource.setrlimit(resource.RLIMIT_AS, (BYTES_ALLOWED, BYTES_ALLOWED))
+    with Path(os.devnull).open("w") as silence:
+        os.dup2(silence.fileno(), 1)
+        os.dup2(silence.fileno(), 2)
+    files = {name.partition("::")[0] for name in tests}
+    sys.exit(pytest.main([*PYTEST, *sorted(files)], [Selection(tests)]))
+
+
+def surviving_line(mutant: Mutant, tests: list[str]) -> str | None:
+    """The mutated line if every test passes, and None if the mutant is killed."""
+    operator = plugins.get_operator(mutant.operator)()
+    with use_mutation(mutant.path, operator, mutant.occurrence) as (_, mutated):
+        process = FORK.Process(target=run_tests, args=(tests,))
+        process.start()
+        process.join()
+    return None if process.exitcode else mutated.splitlines()[mutant.line - 1].strip()
+
+
+def enter_copy(folder: Path, reference: Path) -> None:
+    for part in ("closed_form", "tests"):
+        shutil.copytree(
+            PROJECT / part, folder / "copy" / part, ignore=shutil.ignore_patterns("__pycache__")
+        )
+    shutil.copy(PROJECT / "pyproject.toml", folder / "copy")
+    if reference.is_dir():
+        shutil.copytree(reference, folder / "shared" / "reference", copy_function=shutil.copyfile)
+    os.chdir(folder / "copy")
+    sys.path.insert(0, str(Path.cwd()))
+    sys.dont_write_bytecode = True
+    os.environ.update(
+        NUMBA_DISABLE_JIT="1", PYTEST_DISABLE_PLUGIN_AUTOLOAD="1", PYTHONDONTWRITEBYTECODE="1"
+    )
+    for name in PRELOADED:
+        importlib.import_module(name)
+
+
+def report(options: Any) -> None:
+    mutants, places = sample_mutants(options.mutants, options.seed)
+    with ProcessPoolExecutor(1, FORK) as pool:
+        tests, reach = pool.submit(survey).result()
+    print("| survivor | mutated line |\n| --- | --- |")
+    killed = 0
+    for mutant in mutants:
+        reaching = set(reach[mutant.path].get(mutant.line, [""]))
+        line = surviving_line(mutant, [t for t in tests if t in reaching or "" in reaching])
+        if line is None:
+            killed += 1
+        else:
+            text = line.replace("|", "\\|") or mutant.operator
+            print(f"| {mutant.path}:{mutant.line} | `{text}` |", flush=True)
+    print(f"\n{killed} of {len(mutants)} mutants killed, sampled from {places} places.")
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--mutants", type=int, default=300)
+    parser.add_argument("--seed", type=int, default=0)
+    parser.add_argument("--reference", type=Path, help="the folder of reference data sets")
+    options = parser.parse_args()
+    with tempfile.TemporaryDirectory() as folder:
+        enter_copy(Path(folder).resolve(), options.reference or Path(folder, "absent"))
+        report(options)
+
+
+if __name__ == "__main__":
+    main()
