@@ -1,0 +1,6 @@
+"""Self-contained HTML pages, and summaries for CI, rendered from results alone."""
+
+from conjucheck.report.documents import write_combined_report, write_report
+from conjucheck.report.page import write_markdown_page, write_page
+
+__all__ = ["write_combined_report", "write_markdown_page", "write_page", "write_report"]

@@ -1,0 +1,64 @@
+"""What is shown of one case. Its pictures are SVG paths, since a report holds hundreds of them."""
+
+from collections import defaultdict
+from dataclasses import dataclass
+
+from conjucheck.results.records import CaseResult, Check, Marginal
+
+MOST_CHECKS = 60
+ORDER = {"fail": 0, "inconclusive": 1, "pass": 2, "not_run": 3}
+_WIDTH, _HEIGHT, _SHADES = 240, 100, 8
+
+
+def shown_checks(case: CaseResult) -> list[Check]:
+    """The worst first. Of a statistic's passing checks on each coefficient, only the furthest out."""
+    kept: list[Check] = []
+    by_coefficient = defaultdict(list)
+    for check in case.checks:
+        if check.verdict == "pass" and "[" in check.quantity:
+            by_coefficient[check.oracle, check.quantity.split("[")[0]].append(check)
+        else:
+            kept.append(check)
+    kept += [max(group, key=lambda c: share_used(c) or 0) for group in by_coefficient.values()]
+    oracles = list(dict.fromkeys(check.oracle for check in case.checks))
+    kept.sort(key=lambda check: (ORDER[check.verdict], oracles.index(check.oracle)))
+    return kept[:MOST_CHECKS]
+
+
+def share_used(check: Check) -> float | None:
+    """The difference, as a share of what is allowed."""
+    if check.error is None or not check.tolerance:
+        return None
+    return min(abs(check.error) / check.tolerance, 1e300)
+
+
+def evidence_checks(case: CaseResult) -> list[Check]:
+    return [c for c in case.checks if c.quantity == "log_evidence" and c.error is not None]
+
+
+@dataclass(frozen=True)
+class Curves:
+    histogram: str
+    density: str
+
+
+def curves(marginal: Marginal) -> Curves:
+    top = max(*marginal.drawn, *marginal.exact) or 1.0
+    step = _WIDTH / len(marginal.drawn)
+
+    def height(value: float) -> int:
+        return round(_HEIGHT * (1 - 0.96 * value / top))
+
+    bars = "".join(f"V{height(value)}h{step:g}" for value in marginal.drawn)
+    line = " ".join(f"{i * step:g},{height(value)}" for i, value in enumerate(marginal.exact))
+    return Curves(f"M0 {_HEIGHT}{bars}V{_HEIGHT}z", f"M{line}")
+
+
+def squares(correlation: list[list[int]]) -> dict[tuple[bool, float], str]:
+    """A Hinton diagram: for each sign (is it positive?) and width, a path of dots, one a cell."""
+    paths: dict[tuple[bool, float], str] = defaultdict(str)
+    for i, row in enumerate(correlation):
+        for j, value in enumerate(row):
+            if size := round(_SHADES * (abs(value) / 100) ** 0.5):
+                paths[value > 0, round(0.92 * size / _SHADES, 2)] += f"M{j} {i}h0"
+    return paths

@@ -1,0 +1,57 @@
+"""The shell that every page shares: one file, with its style and script inside."""
+
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+from jinja2 import ChoiceLoader, Environment, PackageLoader, StrictUndefined
+from latex2mathml.converter import convert
+from markdown_it import MarkdownIt
+from markupsafe import Markup
+
+from conjucheck.report import case_view, wording
+from conjucheck.results.files import replacing
+
+_HERE = "conjucheck.report"
+
+
+def write_page(template: str, path: Path | str, *, package: str = _HERE, **context: Any) -> None:
+    """Render a template of the package's `templates` folder, which may extend `base.html`."""
+    write_text(environment(package).get_template(template).render(context), path)
+
+
+def write_markdown_page(title: str, markdown: str, path: Path | str) -> None:
+    """Publish Markdown with tables as a page. Any HTML in it stays text, and nothing is fetched."""
+    parser = MarkdownIt("commonmark", {"html": False}).enable("table").disable("image")
+    body = parser.render(markdown)
+    body = body.replace("<table>", '<div class="scroll" tabindex="0"><table class="wraps">')
+    body = body.replace("</table>", "</table></div>")
+    write_page("markdown.html", path, title=title, body=Markup(body))
+
+
+def write_text(text: str, path: Path | str) -> None:
+    with replacing(Path(path)) as file:
+        file.write(text.encode())
+
+
+@cache
+def environment(package: str = _HERE) -> Environment:
+    loader = ChoiceLoader([PackageLoader(package), PackageLoader(_HERE)])
+    made = Environment(
+        loader=loader,
+        autoescape=True,
+        undefined=StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    for name in ("number", "percent", "counted", "duration", "label", "oracle", "public"):
+        made.filters[name] = getattr(wording, name)
+    made.globals |= {"math": _math, "case_view": case_view}
+    made.policies["json.dumps_kwargs"] = {"separators": (",", ":"), "ensure_ascii": False}
+    return made
+
+
+@cache
+def _math(latex: str, block: bool = False) -> Markup:
+    """MathML, which browsers typeset themselves. For the page's own formulas only."""
+    return Markup(convert(latex, display="block" if block else "inline"))
