@@ -33,6 +33,7 @@ PYTEST = ["-x", "--assert=plain", "-p", "no:cacheprovider", "-p", "no:terminal"]
 PRELOADED = ["flint", "hypothesis", "numba", "psutil", "scipy.stats", "scipy.signal"]
 TRIVIAL = re.compile(r"Operator_(?!Bit)\w+_(Bit\w+|[LR]Shift)$|Operator_(?!Is)\w+_Is(Not)?$")
 SECONDS_ALLOWED, BYTES_ALLOWED = 60, 6 * 2**30
+UNIMPORTABLE = 99
 FORK = multiprocessing.get_context("fork")
 
 
@@ -103,18 +104,28 @@ def run_tests(tests: list[str]) -> None:
     with Path(os.devnull).open("w") as silence:
         os.dup2(silence.fileno(), 1)
         os.dup2(silence.fileno(), 2)
+    try:
+        importlib.import_module("closed_form")
+    except Exception:
+        sys.exit(UNIMPORTABLE)
     files = {name.partition("::")[0] for name in tests}
     sys.exit(pytest.main([*PYTEST, *sorted(files)], [Selection(tests)]))
 
 
-def surviving_line(mutant: Mutant, tests: list[str]) -> str | None:
-    """The mutated line if every test passes, and None if the mutant is killed."""
+def exit_status(tests: list[str]) -> int | None:
+    process = FORK.Process(target=run_tests, args=(tests,))
+    process.start()
+    process.join()
+    return process.exitcode
+
+
+def trial(mutant: Mutant, tests: list[str]) -> tuple[str, str]:
+    """The mutant's fate, and its line."""
     operator = plugins.get_operator(mutant.operator)()
     with use_mutation(mutant.path, operator, mutant.occurrence) as (_, mutated):
-        process = FORK.Process(target=run_tests, args=(tests,))
-        process.start()
-        process.join()
-    return None if process.exitcode else mutated.splitlines()[mutant.line - 1].strip()
+        status = exit_status(tests)
+    fate = {0: "survived", UNIMPORTABLE: "could not be imported"}.get(status, "killed")
+    return fate, mutated.splitlines()[mutant.line - 1].strip()
 
 
 def enter_copy(folder: Path, reference: Path) -> None:
@@ -139,17 +150,19 @@ def report(options: Any) -> None:
     mutants, places = sample_mutants(options.mutants, options.seed)
     with ProcessPoolExecutor(1, FORK) as pool:
         tests, reach = pool.submit(survey).result()
-    print("| survivor | mutated line |\n| --- | --- |")
-    killed = 0
+    if exit_status(tests):
+        raise RuntimeError("the tests fail when run as a mutant's are, without any mutation")
+    print("| survivor | operator | mutated line |\n| --- | --- | --- |")
+    fates: Counter[str] = Counter()
     for mutant in mutants:
         reaching = set(reach[mutant.path].get(mutant.line, [""]))
-        line = surviving_line(mutant, [t for t in tests if t in reaching or "" in reaching])
-        if line is None:
-            killed += 1
-        else:
-            text = line.replace("|", "\\|") or mutant.operator
-            print(f"| {mutant.path}:{mutant.line} | `{text}` |", flush=True)
-    print(f"\n{killed} of {len(mutants)} mutants killed, sampled from {places} places.")
+        fate, line = trial(mutant, [t for t in tests if t in reaching or "" in reaching])
+        fates[fate] += 1
+        if fate == "survived":
+            cells = [f"{mutant.path}:{mutant.line}", mutant.operator.split("/")[1], f"`{line}`"]
+            print("|", " | ".join(cell.replace("|", "\\|") for cell in cells), "|", flush=True)
+    counts = ", ".join(f"{count} {fate}" for fate, count in fates.most_common())
+    print(f"\nOf {len(mutants)} mutants, sampled from {places} places: {counts}.")
 
 
 def main() -> None:
