@@ -25,6 +25,8 @@ __all__ = ["COVARIANCES", "DESIGNS", "PRIORS", "Scope", "cases", "covariances", 
 
 #: A case is drawn only if rounding can move its log evidence by no more than this, in nats.
 ROUNDING_LIMIT = 1e-4
+#: Under `standard` there is also this limit, on its log posterior density.
+POSTERIOR_ROUNDING_LIMIT = 5e-4
 
 
 @st.composite
@@ -148,7 +150,9 @@ def _is_within_limits(case: Case, profile: str, full_rank: bool) -> bool:
             sizes = [Conditioning(case)]
             if case.hierarchy.improper(case.family.offset):
                 sizes.append(Conditioning(case.null()))
-            bound = sum(size.bounds(profile)["log_evidence"] for size in sizes)
+            bounds = [size.bounds(profile) for size in sizes]
     except (np.linalg.LinAlgError, FloatingPointError):  # such as an exact fit, with no posterior
         return False
-    return bool(bound <= ROUNDING_LIMIT)
+    if profile == "standard" and not bounds[0]["posterior"] <= POSTERIOR_ROUNDING_LIMIT:
+        return False
+    return bool(sum(bound["log_evidence"] for bound in bounds) <= ROUNDING_LIMIT)

@@ -86,7 +86,7 @@ class Conditioning:
     def _prior_root(self, X: np.ndarray) -> np.ndarray:
         prior, p = self.case.hierarchy, self.case.p
         if prior.g is not None:
-            return np.linalg.qr(X, mode="r")[self.slopes, self.slopes] / np.sqrt(prior.g)
+            return np.linalg.qr(X).R[self.slopes, self.slopes] / np.sqrt(prior.g)
         if prior.covariance is not None:
             return self.belief.solve(np.eye(p))
         return np.zeros((0, p)) if self.belief.L is None else self.belief.L.T
@@ -109,8 +109,7 @@ class Conditioning:
             "shape": gamma * (self.shape + self.k),
             "rate": r * in_data + in_data**2 + gamma * (self.inputs * r**2 + norm(self.rate)),
             "determinants": self.k * determinants,
-            "density": self._reach * (in_data + in_matrix * r)
-            + self.mean.size * (in_matrix + gamma * self.collinearity**2),
+            "density": self._reach * (in_data + in_matrix * r) + self.mean.size * in_matrix,
         }
 
     @cached_property
@@ -145,24 +144,28 @@ class Conditioning:
         of_posterior = np.linalg.svd(self.R, compute_uv=False) ** 2 if self.R.size else np.ones(1)
         P = 1 / (V_low * self.deviation**2)
         formed = norm(self.X) ** 2 * P + of_prior[0]
-        # The covariance forms of the update start from the prior's covariance.
+        # The covariance (Kalman) form of the update subtracts from the prior's covariance.
         widest = 1 / min(of_posterior[-1], of_prior[-1] or np.inf)
         relative = gamma * (inputs + formed * widest)
         squares = (
             norm(self.case.Y) ** 2 * P + of_prior[0] * norm(self.mean0) ** 2 + formed * mean**2
         )
         by_inverse = of_posterior[0] / of_posterior[-1] * mean * norm(self.A.T @ self.b)
+        of_mean = relative * (mean + norm(self.mean0))
+        of_mean += gamma * (
+            np.sqrt(formed * squares) * widest + inputs * norm(self.b) * widest**0.5
+        )
+        of_covariance = relative * widest
         extra = {
-            "mean": relative * (mean + norm(self.mean0))
-            + gamma * (np.sqrt(formed * squares) * widest + inputs * norm(self.b) * widest**0.5),
-            "precision": relative * formed,
-            "covariance": relative / of_posterior[-1],
+            "mean": of_mean,
+            "precision": of_covariance * of_posterior[0] ** 2,
+            "covariance": of_covariance,
             "shape": 0.0,
             "rate": gamma * (squares + by_inverse + inputs * norm(self.b) ** 2)
             + relative * norm(self.rate),
             "determinants": relative * self.k * sum(self.A.shape),
-            "density": relative
-            * (self.mean.size + self._reach * np.sqrt(formed * squares * widest)),
+            "density": self._reach * np.sqrt(of_posterior[0]) * of_mean
+            + self.k * of_covariance * of_posterior[0],
         }
         core = {name: bound + extra[name] for name, bound in self._stable_core.items()}
         return self._derive(core, gamma * (self.noise.worst + V_high / V_low))
@@ -182,7 +185,10 @@ class Conditioning:
             "noise_df": 2 * core["shape"],
             "noise_scale": of_rate * norm(self.rate_inverse),
         }
-        bounds["posterior"] = bounds["log_evidence"] + core["density"]
+        # Of the log posterior density at a typical point: as draws have it, and as a claim states
+        # it, whose matrix is rounded entry by entry.
+        bounds["draws"] = bounds["log_evidence"] + core["density"]
+        bounds["posterior"] = bounds["draws"] + self.mean.size * self.gamma * self.collinearity**2
         if self.case.new is not None:
             of_noise = of_rate + core["shape"] / max(self.shape - (self.k - 1) / 2, 0.5)
             bounds |= self._predictive(core, of_noise, of_gain)

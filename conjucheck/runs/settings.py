@@ -1,7 +1,7 @@
 """What decides a run's results. The number of workers doesn't, so it is not here."""
 
 import shlex
-from dataclasses import dataclass, field, fields
+from dataclasses import dataclass, field
 
 from conjucheck.cases.scope import Scope, family_named
 from conjucheck.errors import UsageError, unknown
@@ -25,34 +25,25 @@ class Settings:
     fail_fast: bool = False
 
     def __post_init__(self) -> None:
-        for name, is_valid, wanted in [
-            (
-                "seed",
-                isinstance(self.seed, int) and 0 <= self.seed < 2**63,
-                "a whole number from 0 to 2⁶³ − 1",
-            ),
-            (
-                "cases",
-                isinstance(self.cases, int) and 1 <= self.cases <= MOST_CASES,
-                f"from 1 to {MOST_CASES:,}",
-            ),
-            (
-                "time_budget",
-                self.time_budget is None or 0 < self.time_budget < 1e9,
-                "a positive number of seconds",
-            ),
-            ("false_alarm_budget", 1e-30 <= self.false_alarm_budget < 1, "from 1e-30 to below 1"),
-            ("timeout", 0 < self.timeout < 1e9, "a positive number of seconds"),
-            ("families", bool(self.families), "at least one family"),
-            ("oracles", bool(self.oracles), "at least one oracle"),
-        ]:
-            if not is_valid:
-                raise UsageError(f"{name} must be {wanted}, not {getattr(self, name)!r}.")
+        self._require("seed", _is_whole(self.seed, 0, 10**15), "a whole number from 0 to 10¹⁵")
+        self._require("cases", _is_whole(self.cases, 1, MOST_CASES), f"from 1 to {MOST_CASES:,}")
+        seconds = "a positive number of seconds"
+        self._require(
+            "time_budget", self.time_budget is None or 0 < self.time_budget < 1e9, seconds
+        )
+        self._require("timeout", 0 < self.timeout < 1e9, seconds)
+        self._require("false_alarm_budget", 1e-30 <= self.false_alarm_budget < 1, "in [1e-30, 1)")
+        self._require("families", bool(self.families), "at least one family")
+        self._require("oracles", bool(self.oracles), "at least one oracle")
         for oracle in self.oracles:
             if oracle not in ORACLES:
                 raise unknown("oracle", oracle, ORACLES)
         for name in self.families:
             self.scope.designs_for(family_named(name))
+
+    def _require(self, name: str, is_valid: bool, wanted: str) -> None:
+        if not is_valid:
+            raise UsageError(f"{name} must be {wanted}, not {getattr(self, name)!r}.")
 
     @property
     def is_quick(self) -> bool:
@@ -67,24 +58,25 @@ class Settings:
         if self.families != default_families(subject):
             options["family"] = self.families
         usual = Settings(self.seed, self.families)
-        for given, default in [(self.scope, usual.scope), (self, usual)]:
-            for name in (
-                f.name for f in fields(given) if f.name not in ("cases", "time_budget", "scope")
-            ):
-                if getattr(given, name) != getattr(default, name):
-                    options[name] = getattr(given, name)
+        defaults = vars(usual.scope) | vars(usual)
+        for name, value in (vars(self.scope) | vars(self)).items():
+            if name not in ("cases", "time_budget", "scope") and value != defaults[name]:
+                options[name] = value
         if subject.pickled:
             listed = ", ".join(f"{name}={value!r}" for name, value in options.items())
             return f"conjucheck.validate({subject.name}, {listed})"
 
         words = ["conjucheck", "validate", *subject_words(subject)]
         for name, value in options.items():
-            flag = "--" + (name.removesuffix("s") if isinstance(value, tuple) else name).replace(
-                "_", "-"
-            )
+            singular = name.removesuffix("s") if isinstance(value, tuple) else name
+            flag = "--" + singular.replace("_", "-")
             for item in value if isinstance(value, tuple) else [value]:
                 words += [flag] if item is True else [flag, str(item)]
         return shlex.join(words)
+
+
+def _is_whole(value: object, low: int, high: int) -> bool:
+    return isinstance(value, int) and low <= value <= high
 
 
 def default_families(subject: Subject) -> tuple[str, ...]:

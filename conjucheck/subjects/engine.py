@@ -19,7 +19,7 @@ _OPERATORS: dict[str, Any] = {
     "dense": lambda n, V: cf.covariance.Dense(V),
 }
 
-_ATTRIBUTES = {
+_ATTRIBUTES: dict[type, dict[str, str]] = {
     cf.NormalGamma: {"mu_n": "mean", "Lambda_n": "precision", "a_n": "shape", "b_n": "rate"},
     cf.NormalInverseGamma: {"w_n": "mean", "V_n": "covariance", "a_n": "shape", "b_n": "scale"},
     cf.KnownVariance: {"w_n": "mean", "V_n": "covariance"},

@@ -41,7 +41,8 @@ class SubjectProcess:
             found = self._start()
         except SubjectFailed as error:
             raise UsageError(f"Can't load {self.subject.name}: it {error}") from error
-        return replace(self.subject, **msgspec.convert(found, dict[str, str | tuple[str, ...]]))
+        names: dict[str, Any] = {key: tuple(found[key]) for key in ("arguments", "optional")}
+        return replace(self.subject, digest=found["digest"], **names)
 
     def __call__(self, case: Case, seed: int, effort: int = 1) -> Claim:
         """The subject's claim about a case. Raises `SubjectFailed` if it makes none."""
@@ -88,7 +89,12 @@ class SubjectProcess:
     def _exchange(self, request: dict[str, Any], timeout: float) -> Any:
         line = msgspec.json.encode(request, enc_hook=lambda array: array.tolist()) + b"\n"
         expired = threading.Event()
-        deadline = threading.Timer(timeout, lambda: (expired.set(), self._kill()))
+
+        def expire() -> None:
+            expired.set()
+            self._kill()
+
+        deadline = threading.Timer(timeout, expire)
         deadline.daemon = True
         deadline.start()
         try:

@@ -14,6 +14,7 @@ from conjucheck.verdicts.trial import Trial
 
 _EVIDENCE = {"log_evidence", "log_bayes_factor"}
 _POSTERIOR = {"mean", "precision", "covariance", "shape", "rate", "noise_df", "noise_scale"}
+_MATRICES = {"precision", "covariance"}
 _SCALES = ("predictive_scale", "predictive_variance", "predictive_marginal_scale")
 _PREDICTIVE = {"predictive_mean", "predictive_df", *_SCALES}
 
@@ -27,7 +28,7 @@ def check_formula(trial: Trial) -> list[Check]:
     consultations: dict[str, tuple[str, set[str], Callable[[], list[Check]]]] = {
         "arbitrary_precision": ("all", claimed, partial(_key_by_key, trial, "arbitrary_precision")),
         "identity": ("all", claimed, lambda: _key_by_key(trial, "identity") + _identity(trial)),
-        "mcmc": ("posterior", _seen_by_draws(claimed), partial(_against_draws, trial)),
+        "mcmc": ("posterior", _seen_by_draws(trial), partial(_against_draws, trial)),
         "bridge": (
             "log_evidence",
             claimed & _EVIDENCE,
@@ -35,12 +36,12 @@ def check_formula(trial: Trial) -> list[Check]:
         ),
         "smc": ("log_evidence", claimed & _EVIDENCE, partial(_against_estimates, trial, "smc")),
     }
-    checks, covered = [], set()
+    checks, covered = list[Check](), set[str]()
     for oracle, (about, quantities, consult) in consultations.items():
         if oracle not in trial.oracles or not quantities:
             continue
         # Once an exact oracle has shown the error, sampling could only take time to agree.
-        if oracle not in EXACT_ORACLES and _failed_exactly(checks) and trial.round == 0:
+        if oracle not in EXACT_ORACLES and _failed_exactly(checks):
             checks.append(
                 Check(about, oracle, "not_run", note="an exact oracle has failed the case")
             )
@@ -59,8 +60,14 @@ def _failed_exactly(checks: list[Check]) -> bool:
     return any(check.verdict == "fail" and check.oracle in EXACT_ORACLES for check in checks)
 
 
-def _seen_by_draws(claimed: set[str]) -> set[str]:
-    """Of two keys for one thing, the draws are set against the first."""
+def _seen_by_draws(trial: Trial) -> set[str]:
+    """Of two keys for one thing, the first. Not a matrix that doubles are too short to state."""
+    claimed = {trial.case.family.keys[key] for key in trial.claim.values}
+    if (
+        not trial.answers.beyond_limit("mcmc")
+        and trial.bounds["posterior"] > MOST_ROUNDING_FOR_DRAWS
+    ):
+        claimed -= _MATRICES
     spare = [name for name in _SCALES if name in claimed][1:]
     spare += ["covariance"] if "precision" in claimed else []
     return claimed & (_POSTERIOR | _PREDICTIVE) - set(spare)
@@ -102,10 +109,10 @@ def _key_by_key(trial: Trial, oracle: str) -> list[Check]:
     ]
 
 
-def _claimed_posterior(trial: Trial) -> Posterior:
+def _claimed_posterior(trial: Trial, values: Values) -> Posterior:
     """What the claim leaves out is taken from PyMC's log joint."""
     try:
-        return trial.answers.posterior.updated(_values(trial))
+        return trial.answers.posterior.updated(values)
     except np.linalg.LinAlgError as error:
         raise _NoDistribution from error
 
@@ -124,13 +131,11 @@ def _identity(trial: Trial) -> list[Check]:
     values, answers = _values(trial), trial.answers
     bound = float(trial.bounds["posterior"] + answers.conditioning.recovery["posterior"])
     parts = 2 if trial.case.hierarchy.variance else 4
-    is_whole = (
-        len(_seen_by_draws(set(values)) & _POSTERIOR) == parts and not trial.case.family.offset
-    )
+    is_whole = len(_seen_by_draws(trial) & _POSTERIOR) == parts and not trial.case.family.offset
     if not is_whole or bound > rounding.MOST_ROUNDING:
         return []  # its parts have been checked one by one
     try:
-        claimed = _claimed_posterior(trial)
+        claimed = _claimed_posterior(trial, values)
     except _NoDistribution:
         return _no_distribution("identity")
     found = identity.constants(answers.curvature.density, claimed, trial.case.rng(3))
@@ -144,12 +149,14 @@ def _identity(trial: Trial) -> list[Check]:
 def _against_draws(trial: Trial) -> list[Check]:
     from conjucheck.verdicts import statistics  # quick mode needs neither nutpie nor ArviZ
 
-    values, case, allowance = _values(trial), trial.case, float(trial.bounds["posterior"])
+    seen, case = _seen_by_draws(trial), trial.case
+    values = {name: value for name, value in _values(trial).items() if name in seen}
+    allowance = float(trial.bounds["posterior" if seen & _MATRICES else "draws"])
     if allowance > MOST_ROUNDING_FOR_DRAWS:
         note = f"floating point states this posterior only to within {allowance:.2g} nats"
         return [Check("posterior", "mcmc", "not_run", note=note)]
     try:
-        claimed = _claimed_posterior(trial) if _POSTERIOR.intersection(values) else None
+        claimed = _claimed_posterior(trial, values) if _POSTERIOR.intersection(values) else None
     except _NoDistribution:
         return _no_distribution("mcmc")
     predictive = _claimed_predictive(trial, values) if _PREDICTIVE.intersection(values) else None

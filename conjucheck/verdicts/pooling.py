@@ -45,7 +45,7 @@ class _Sums:
         scatter = (self.squares - self.errors**2 / n) * n / (n - 1)
         claimed, standard_error = self.claimed / n, math.sqrt(max(self.variances, scatter)) / n
         return Measurement(
-            claimed, claimed - self.errors / n, standard_error, allowance=self.allowances / n
+            claimed, claimed - self.errors / n, standard_error, n, self.allowances / n
         )
 
 

@@ -6,10 +6,11 @@ import numpy as np
 
 from conjucheck.errors import UsageError
 from conjucheck.oracles.answers import EFFORTS
+from conjucheck.oracles.posterior import NoAnswer
 from conjucheck.oracles.sampling import Draws, diagnose, trouble
 from conjucheck.results.records import Check
 from conjucheck.subjects.arguments import DRAWS
-from conjucheck.subjects.claims import Claim, SubjectFailed
+from conjucheck.subjects.claims import FEWEST_DRAWS, Claim, SubjectFailed
 from conjucheck.verdicts import statistics
 from conjucheck.verdicts.formulas import MOST_ROUNDING_FOR_DRAWS
 from conjucheck.verdicts.retesting import Measurement
@@ -25,9 +26,11 @@ def check_sampler(trial: Trial) -> tuple[list[Check], Draws | None]:
     draws = cache(lambda stage: _reliable_draws(trial, stage))
 
     def checks() -> list[Check]:
-        allowance = float(trial.bounds["posterior"])
+        allowance = float(trial.bounds["draws"])
         if allowance > MOST_ROUNDING_FOR_DRAWS:
-            allowance = float(trial.answers.conditioning.recovery["log_evidence"]) ** 0.5
+            raise NoAnswer(f"rounding alone may cost this posterior {allowance:.2g} nats")
+        if trial.round:  # a fixed seed would repeat its luck in every case, and look like a bias
+            _require_fresh(trial.claim, trial.claim_again(0, 1, 1))
 
         def measure(stage: int) -> dict[str, Measurement]:
             series = statistics.of_posterior(draws(stage), trial.answers.posterior)
@@ -62,14 +65,21 @@ def _claims(trial: Trial, stage: int, attempt: int, effort: int) -> list[Claim]:
     if effort == 1:
         return [trial.claim]
     first = trial.claim_again(stage, 100 * attempt + 1, effort)
-    before, after = trial.claim.values["beta"], first.values["beta"]
-    if np.array_equal(before, after[:, : before.shape[1]]) and np.ptp(before, axis=1).any():
+    lengthened = first.values["beta"].shape[1] > max(trial.claim.values["beta"].shape[1], DRAWS)
+    if stage or not lengthened:  # with the same effort, so that a fixed seed gives the same draws
+        _require_fresh(trial.claim, trial.claim_again(stage, 0, 1) if lengthened else first)
+    calls = range(2, 2 if lengthened else effort + 1)
+    return [first, *(trial.claim_again(stage, 100 * attempt + call, 1) for call in calls)]
+
+
+def _require_fresh(first: Claim, second: Claim) -> None:
+    """The opening draws of a chain that moves are never the same twice, by chance."""
+    before, after = (claim.values["beta"][0, :FEWEST_DRAWS] for claim in (first, second))
+    if np.array_equal(before, after) and len(np.unique(before, axis=0)) > 1:
         raise UsageError(
             "The sampler returns the same draws on every call, so it can't be retested. "
             "Let it take an argument `rng`, and draw from that instead of a fixed seed."
         )
-    calls = 1 if after.shape[1] > max(before.shape[1], DRAWS) else effort
-    return [first, *(trial.claim_again(stage, 100 * attempt + i, 1) for i in range(2, calls + 1))]
 
 
 def _as_parameters(trial: Trial, claims: list[Claim]) -> tuple[np.ndarray, np.ndarray]:

@@ -131,6 +131,8 @@ def _cached(compiler: Callable[[Any], Any], function: Any, key: str) -> Any:
     versions = [metadata.version(library) for library in ("pymc", "pytensor", "numba")]
     digest = hashlib.sha256(source + repr(versions).encode()).hexdigest()[:16]
     function.__qualname__ = f"{key.replace(' ', '_')}_{digest}"
-    with FileLock(user_cache_path("conjucheck") / f"{function.__qualname__}.lock"):
-        with warnings.catch_warnings(action="ignore", category=numba.NumbaPerformanceWarning):
-            return compiler(function)
+    with (
+        FileLock(user_cache_path("conjucheck") / f"{function.__qualname__}.lock"),
+        warnings.catch_warnings(action="ignore", category=numba.NumbaPerformanceWarning),
+    ):
+        return compiler(function)

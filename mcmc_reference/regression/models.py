@@ -1,7 +1,7 @@
 """The PyMC models. Sizes are symbolic, so that one compilation of each serves every case.
 
 Each states the density of the coefficients B and the noise precision T = CCᵀ, in the coordinates
-that `frame` describes. `literal` writes the same models the usual way, and a test holds the two equal.
+that `frame` describes. `literal` writes them the usual way, and a test holds the two equal.
 """
 
 from collections.abc import Callable
@@ -27,23 +27,22 @@ class Inputs:
         self.tilt = pt.dvector("tilt")  # the slope of the log Jacobian in θ
         self.outcomes = pt.lscalar("outcomes")
 
+    @property
+    def size(self) -> Tensor:
+        return self.tilt.shape[0] + self.outcomes * (self.observed.shape[1] - self.outcomes)
+
 
 def build(name: str) -> tuple[pm.Model, Inputs]:
     """The model of θ, which is the noise's coordinates followed by Z."""
     data = Inputs()
-    k, free = data.outcomes, data.tilt.shape[0]
     with pm.Model(check_bounds=False) as model:
-        theta = pm.Flat("theta", shape=(free + k * (data.observed.shape[1] - k),))
-        w, Z = theta[:free], theta[free:].reshape((-1, k))
+        theta = pm.Flat("theta", shape=(data.size,))
         if name == "known_variance":
-            _known_variance(data, Z)
-            return model, data
-        A = pt.switch(data.exponent > 0, pt.exp(data.exponent * w), w)
-        C = (data.placement @ A).reshape((k, k))
-        pm.Potential("noise", _NOISE_PRIORS[name](data.noise, C).sum())
-        pm.Potential("jacobian", (data.tilt * w).sum())
-        _normal("prior", data.prior, Z, C)
-        _normal("likelihood", data.observed, Z, C)
+            _known_variance(data, theta)
+        elif name == "normal_wishart":
+            _several_outcomes(data, theta)
+        else:
+            _one_outcome(data, theta, _NOISE_PRIORS[name])
     return model, data
 
 
@@ -59,32 +58,48 @@ def numba_function(name: str, *, with_gradient: bool) -> Any:
         return pytensor.function(inputs, outputs, mode="NUMBA", on_unused_input="ignore").vm.jit_fn
 
 
-def _normal(name: str, rows: Tensor, Z: Tensor, C: Tensor) -> None:
-    """The rows of y − XB are N(0, T⁻¹): each outcome is normal given the later ones."""
-    sigma = 1 / pt.diagonal(C)
-    unexplained = rows @ pt.concatenate([C, -Z]) * sigma
-    pm.Potential(name, pm.logp(pm.Normal.dist(0, sigma), unexplained).sum())
-
-
-def _known_variance(data: Inputs, Z: Tensor) -> None:
-    weights = pt.concatenate([pt.ones((1, 1)), -Z])
+def _known_variance(data: Inputs, theta: Tensor) -> None:
+    weights = pt.concatenate([pt.ones(1), -theta])
     pm.Potential("prior", pm.logp(pm.Normal.dist(0, 1), data.prior @ weights).sum())
     noise = pm.Normal.dist(0, pt.sqrt(data.noise[0]))
     pm.Potential("likelihood", pm.logp(noise, data.observed @ weights).sum())
 
 
-def _gamma(noise: Tensor, C: Tensor) -> Tensor:
-    return pm.logp(pm.Gamma.dist(alpha=noise[0], beta=noise[1]), C**2)
+def _one_outcome(data: Inputs, theta: Tensor, noise_prior: Callable[..., Tensor]) -> None:
+    """The case of `_several_outcomes` where C is the number √τ, at half the cost."""
+    C = data.placement[0, 0] * pt.exp(data.exponent[0] * theta[0])
+    weights, noise = (-theta)[0].set(C), pm.Normal.dist(0, 1 / C)
+    pm.Potential("noise", noise_prior(data.noise, C**2))
+    pm.Potential("jacobian", data.tilt[0] * theta[0])
+    pm.Potential("prior", pm.logp(noise, data.prior @ weights / C).sum())
+    pm.Potential("likelihood", pm.logp(noise, data.observed @ weights / C).sum())
 
 
-def _inverse_gamma(noise: Tensor, C: Tensor) -> Tensor:
-    sigma2 = 1 / C**2
-    density = pm.logp(pm.InverseGamma.dist(alpha=noise[0], beta=noise[1]), sigma2)
-    return density + 2 * pt.log(sigma2)  # |dσ²/dτ| = σ⁴
+def _several_outcomes(data: Inputs, theta: Tensor) -> None:
+    """The rows of y − XB are N(0, T⁻¹): each outcome is normal given the later ones."""
+    k, free = data.outcomes, data.tilt.shape[0]
+    w, Z = theta[:free], theta[free:].reshape((-1, k))
+    A = pt.switch(data.exponent > 0, pt.exp(data.exponent * w), w)
+    C = (data.placement @ A).reshape((k, k))
+    sigma = 1 / pt.diagonal(C)
+    weights, noise = pt.concatenate([C, -Z]) * sigma, pm.Normal.dist(0, sigma)
+    pm.Potential("noise", _wishart(data.noise, C))
+    pm.Potential("jacobian", (data.tilt * w).sum())
+    pm.Potential("prior", pm.logp(noise, data.prior @ weights).sum())
+    pm.Potential("likelihood", pm.logp(noise, data.observed @ weights).sum())
 
 
-def _jeffreys(noise: Tensor, C: Tensor) -> Tensor:
-    return -2 * pt.log(C)
+def _gamma(noise: Tensor, tau: Tensor) -> Tensor:
+    return pm.logp(pm.Gamma.dist(alpha=noise[0], beta=noise[1]), tau)
+
+
+def _inverse_gamma(noise: Tensor, tau: Tensor) -> Tensor:
+    density = pm.logp(pm.InverseGamma.dist(alpha=noise[0], beta=noise[1]), 1 / tau)
+    return density - 2 * pt.log(tau)  # |dσ²/dτ| = 1/τ²
+
+
+def _jeffreys(noise: Tensor, tau: Tensor) -> Tensor:
+    return -pt.log(tau)
 
 
 def _wishart(noise: Tensor, C: Tensor) -> Tensor:
@@ -104,5 +119,4 @@ _NOISE_PRIORS: dict[str, Callable[[Tensor, Tensor], Tensor]] = {
     "normal_gamma": _gamma,
     "normal_inverse_gamma": _inverse_gamma,
     "jeffreys": _jeffreys,
-    "normal_wishart": _wishart,
 }

@@ -67,7 +67,7 @@ def known_variance(data: Observations, w0: Array, V0: Array, sigma2: float) -> R
 
 def g_prior(data: Observations, g: float) -> Regression:
     """β | σ² ~ N(0, gσ²(XᵀV⁻¹X)⁻¹) and p(σ²) = 1/σ². With an offset, X is centred in the prior."""
-    R = np.linalg.qr(data.whitened()[0][:, 1:], mode="r")[data.offset :, data.offset :]
+    R = np.linalg.qr(data.whitened()[0][:, 1:]).R[data.offset :, data.offset :]
     return _regression("jeffreys", data, np.zeros(len(R)), R / np.sqrt(g), [])
 
 

@@ -1,0 +1,91 @@
+import numpy as np
+import pytest
+
+import closed_form as cf
+from conjucheck import UsageError
+from conjucheck.oracles import sampling
+from conjucheck.oracles.answers import Answers
+from conjucheck.subjects.engine import engine
+from tests.judging import answers, failed, judged
+
+
+@pytest.fixture
+def about():
+    return answers(2, designs=("correlated",), priors=("weak",), max_n=8, max_p=4, full_rank=True)
+
+
+def sampler(change=lambda beta, tau, rng: (beta, tau), chains=4, length=None):
+    def subject(X, y, V, mu0, Lambda0, a0, b0, rng, draws):
+        posterior = cf.fit(X, y, cf.NormalGamma(mu0, Lambda0, a0, b0), V=V).posterior
+        tau = rng.gamma(posterior.shape, 1 / posterior.rate, (chains, length or draws))
+        z = rng.multivariate_normal(0 * posterior.mean, posterior.covariance, tau.shape)
+        beta, tau = change(posterior.mean + z / np.sqrt(tau)[..., None], tau, rng)
+        return {"beta": beta, "tau": tau}
+
+    return subject
+
+
+def sticky(repeats):
+    def change(beta, tau, rng):
+        held = np.arange(tau.shape[1]) // repeats
+        return beta[:, held], tau[:, held]
+
+    return change
+
+
+@pytest.mark.parametrize(
+    "subject", [sampler(), sampler(sticky(25)), sampler(chains=1, length=101)], ids=str
+)
+def test_right_draws_pass_however_autocorrelated_or_few(about, subject):
+    assert judged(about, subject).verdict == "pass"
+
+
+def test_right_margins_with_the_wrong_joint_structure_fail(about):
+    assert about.case.p > 1
+    apart = sampler(lambda beta, tau, rng: (beta, rng.permuted(tau, axis=1)))
+    assert ("identity", "dependence") in failed(judged(about, apart))
+
+
+def test_a_chain_that_never_mixes_fails(about):
+    (check,) = judged(about, sampler(sticky(10**6))).checks
+    assert check.verdict == "fail"
+    assert "mixes badly" in check.note
+
+
+def test_a_negative_precision_fails(about):
+    (check,) = judged(about, sampler(lambda beta, tau, rng: (beta, -tau))).checks
+    assert "not positive" in check.note
+
+
+def test_a_fixed_seed_is_refused_rather_than_taken_for_a_bias(about):
+    def fixed(X, y, V, mu0, Lambda0, a0, b0, draws):
+        return sampler()(X, y, V, mu0, Lambda0, a0, b0, np.random.default_rng(0), draws)
+
+    with pytest.raises(UsageError, match="same draws on every call"):
+        judged(about, fixed, round=1)
+
+
+@pytest.mark.parametrize(
+    ("bias", "stated", "verdict"),
+    [
+        (0, 0, "pass"),
+        (1e-4, 0, "fail"),
+        (0.02, 0.01, "pass"),
+        (0.1, 0.01, "fail"),
+        (-70, 10, "pass"),
+    ],
+)
+def test_an_estimator_is_held_to_its_stated_error(about, bias, stated, verdict):
+    def subject(X, y):
+        return {"log_evidence": about.certified["log_evidence"] + bias, "standard_error": stated}
+
+    assert judged(about, subject).verdict == verdict
+
+
+def test_unreliable_sampling_is_retried_and_then_inconclusive(about, monkeypatch):
+    monkeypatch.setattr(sampling, "DRAWS", 10)
+    result = judged(Answers(about.case), engine)
+
+    assert result.verdict == "inconclusive"
+    assert {c.oracle for c in result.checks if c.verdict == "inconclusive"} == {"mcmc", "bridge"}
+    assert result.diagnostics.attempts == 4

@@ -1,0 +1,150 @@
+"""Every oracle and every family has a wrong engine that it must reject."""
+
+import functools
+from collections import Counter
+
+import numpy as np
+import pytest
+
+from conjucheck.families import FAMILIES
+from conjucheck.subjects.engine import engine, operator
+from conjucheck.verdicts import pooling
+from conjucheck.verdicts.trial import case_budget
+from tests.judging import EXACT, answers, failed, judged
+
+MONTE_CARLO = ("mcmc", "bridge")
+
+
+def altered(change):
+    @functools.wraps(engine)
+    def subject(**given):
+        claim = engine(**given)
+        return claim | change(claim, **given)
+
+    return subject
+
+
+def drops_half_log_det_P(claim, V_structure, **_):
+    V = operator(**V_structure)
+    return {"log_evidence": claim["log_evidence"] + (0 if V is None else V.log_det / 2)}
+
+
+def shape_gains_n(claim, y, prior, **_):
+    return {"a_n": prior["a0"] + len(y)}
+
+
+def evidence_off_by(nats):
+    return lambda claim, **_: {"log_evidence": claim["log_evidence"] + nats}
+
+
+def spread_times(factor):
+    return lambda claim, **_: {"Lambda_n": claim["Lambda_n"] / factor**2}
+
+
+def monte_carlo_run(subject, cases=20):
+    """A run's verdict and failed checks with the exact oracles off, stopping at a failure."""
+
+    def results(round):
+        for i in range(cases):
+            budget = case_budget(1e-6, i)
+            result = judged(answers(i), subject, MONTE_CARLO, budget=budget, round=round)
+            yield result
+            if result.verdict == "fail":
+                return
+
+    first = list(results(0))
+    counts = Counter(result.verdict for result in first)
+    pooled = [] if counts["fail"] else pooling.pool(first, lambda group: results(1), 1e-6)
+    failures = {(p.check.oracle, p.check.quantity) for p in pooled if p.check.verdict == "fail"}
+    return pooling.run_verdict(counts, pooled), failures | failed(first[-1])
+
+
+@pytest.mark.xdist_group("monte_carlo")
+class TestMonteCarloAlone:
+    def test_passes_the_engine(self):
+        assert monte_carlo_run(engine) == ("pass", set())
+
+    @pytest.mark.parametrize(
+        ("change", "caught_by"),
+        [
+            (drops_half_log_det_P, {("bridge", "log_evidence")}),
+            (shape_gains_n, {("mcmc", "noise_mean")}),
+            (evidence_off_by(0.01), {("bridge", "log_evidence")}),
+            (evidence_off_by(-0.01), {("bridge", "log_evidence")}),
+            (spread_times(1.03), {("mcmc", "variance"), ("mcmc", "joint_variance")}),
+            (spread_times(0.97), {("mcmc", "variance"), ("mcmc", "joint_variance")}),
+        ],
+    )
+    def test_fails_a_wrong_engine(self, change, caught_by):
+        verdict, failures = monte_carlo_run(altered(change))
+        assert verdict == "fail"
+        assert failures & caught_by
+
+    def test_pooling_exposes_a_bias_that_no_case_shows(self):
+        errors = {
+            answers(i).case.y.tobytes(): answers(i).estimate("bridge", 0, 0).standard_error
+            for i in range(20)
+        }
+
+        def shifted(claim, y, **_):
+            return {"log_evidence": claim["log_evidence"] + 1.7 * errors[y.tobytes()]}
+
+        subject = altered(shifted)
+        assert all(judged(answers(i), subject, MONTE_CARLO).verdict == "pass" for i in range(20))
+        assert monte_carlo_run(subject) == ("fail", {("bridge", "log_evidence")})
+
+    def test_draws_catch_a_wrong_predictive(self):
+        subject = altered(lambda claim, **_: {"predictive_scale": 2 * claim["predictive_scale"]})
+        assert failed(judged(answers(0), subject, ("mcmc",))) == {("mcmc", "predictive_interval")}
+
+    def test_a_key_that_no_oracle_checked_is_not_a_pass(self):
+        result = judged(answers(0), engine, ("bridge",))
+        assert result.verdict == "inconclusive"
+        assert "mu_n" in {c.quantity for c in result.checks if c.verdict == "inconclusive"}
+
+
+@pytest.mark.parametrize("family", FAMILIES)
+@pytest.mark.parametrize("oracle", EXACT)
+def test_each_exact_oracle_fails_each_key_of_each_family_when_it_is_slightly_off(family, oracle):
+    about = answers(1, family, max_n=12, designs=("gaussian",), priors=("correlated",))
+    passed = judged(about, engine, (oracle,))
+    assert passed.verdict == "pass"
+
+    for key in {check.quantity for check in passed.checks} - {"posterior"}:
+        subject = altered(lambda claim, key=key, **_: {key: np.multiply(claim[key], 1 + 1e-5)})
+        assert (oracle, key) in failed(judged(about, subject, (oracle,)))
+
+
+@pytest.mark.parametrize("family", FAMILIES)
+def test_sampling_fails_a_wrong_version_of_each_family(family):
+    def wrong(claim, **_):
+        matrix = "Lambda_n" if "Lambda_n" in claim else "V_n"
+        return {"log_evidence": claim["log_evidence"] + 0.05, matrix: 1.5 * claim[matrix]}
+
+    about = answers(1, family, max_n=12, max_p=2)
+    failures = failed(judged(about, altered(wrong), MONTE_CARLO))
+    assert {("bridge", "log_evidence"), ("mcmc", "variance")} <= failures
+
+
+@pytest.mark.parametrize("family", FAMILIES)
+def test_exact_oracles_pass_the_engine_on_hard_cases(family):
+    for index in range(10):
+        about = answers(index, family, profile="hard", max_n=60, max_p=40)
+        assert judged(about, engine, EXACT, profile="hard").verdict == "pass"
+
+
+def test_a_matrix_that_is_not_positive_definite_fails_the_identity():
+    subject = altered(lambda claim, **_: {"Lambda_n": -claim["Lambda_n"]})
+    assert ("identity", "posterior") in failed(judged(answers(0), subject, ("identity",)))
+
+
+def test_smc_tells_a_right_evidence_from_a_wrong_one():
+    about = answers(0, "known_variance", max_n=5, max_p=1, priors=("plain",))
+
+    def evidence(off):
+        return lambda X, y, V_structure, family, prior, X_new, V_new, V_cross: (
+            engine(X, y, V_structure, family, prior, X_new, V_new, V_cross)["log_evidence"] + off
+        )
+
+    assert judged(about, evidence(0), ("smc",)).verdict == "pass"
+    assert failed(judged(about, evidence(2), ("smc",))) == {("smc", "log_evidence")}
