@@ -8,6 +8,8 @@ from conjucheck.errors import ConjucheckError, RunError, UsageError
 # Loaded on first use, so that the pytest plugin and `--help` cost no heavy import.
 _HOMES = {
     "validate": "conjucheck.runs.validation",
+    "assert_valid": "conjucheck.testing",
+    "replay": "conjucheck.runs.replaying",
     "read_results": "conjucheck.results.files",
     "Results": "conjucheck.results.records",
 }

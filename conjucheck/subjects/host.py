@@ -24,6 +24,8 @@ import numpy as np
 
 from conjucheck.orphans import exit_with_parent
 
+_INSTALLED = tuple(sysconfig.get_path(name) for name in ("stdlib", "purelib", "platlib"))
+
 
 def main() -> None:
     exit_with_parent()
@@ -81,12 +83,11 @@ def _import(target: str) -> Any:
 
 def _sources(modules: set[str]) -> list[bytes]:
     """The code of the modules that are the user's own, not installed libraries."""
-    installed = tuple(sysconfig.get_path(name) for name in ("stdlib", "purelib", "platlib"))
     files = sorted({str(getattr(sys.modules[name], "__file__", None)) for name in modules})
     return [
         Path(file).read_bytes()
         for file in files
-        if file.endswith(".py") and not file.startswith(installed) and Path(file).is_file()
+        if file.endswith(".py") and not file.startswith(_INSTALLED) and Path(file).is_file()
     ]
 
 
@@ -145,11 +146,10 @@ def _take(printed: IO[bytes]) -> str:
 
 
 def _describe(error: BaseException) -> str:
-    libraries = (sysconfig.get_path("stdlib"), sysconfig.get_path("purelib"), "<", __file__)
-    own = [
-        f for f in traceback.extract_tb(error.__traceback__) if not f.filename.startswith(libraries)
-    ]
-    place = f" at {Path(own[-1].filename).name}:{own[-1].lineno}" if own else ""
+    libraries = (*_INSTALLED, "<frozen", __file__)
+    frames = traceback.extract_tb(error.__traceback__)
+    own = [frame for frame in frames if not frame.filename.startswith(libraries)]
+    place = f" in {own[-1].name}, line {own[-1].lineno}" if own else ""
     return f"raised {type(error).__name__}{place}: {str(error)[:500]}"
 
 

@@ -2,6 +2,7 @@
 
 import hashlib
 import inspect
+import os
 import shlex
 import shutil
 import sys
@@ -29,6 +30,7 @@ class Subject:
     arguments: tuple[str, ...] = ()
     optional: tuple[str, ...] = ()  # those of its arguments that have defaults
     digest: str = ""
+    place: str | None = None  # what names a pickled function on a command line, if anything does
     folder: str = field(default_factory=lambda: str(Path.cwd()))
     import_path: tuple[str, ...] = field(default_factory=lambda: tuple(map(str, sys.path)))
 
@@ -46,7 +48,8 @@ class Subject:
             return cls(source, target=source)
         if not callable(source):
             raise UsageError(f"The subject must be a function, not {type(source).__name__}.")
-        return cls(getattr(source, "__name__", type(source).__name__), pickled=_pickle(source))
+        name = getattr(source, "__name__", type(source).__name__)
+        return cls(name, pickled=_pickle(source), place=_place(source))
 
     @classmethod
     def of_command(cls, command: str, arguments: Sequence[str]) -> "Subject":
@@ -72,6 +75,16 @@ class Subject:
         if missing := [name for name in ("X", "y") if name not in self.arguments]:
             raise UsageError(f"{self.name} must take an argument named {missing[0]!r}.")
         return replace(self, arguments=tuple(name for name in self.arguments if name in offered))
+
+
+def _place(function: Callable[..., Any]) -> str | None:
+    module, name = inspect.getmodule(function), getattr(function, "__name__", "")
+    file = Path(getattr(module, "__file__", None) or "")
+    if module is None or getattr(module, name, None) is not function or file.suffix != ".py":
+        return None
+    if module.__name__ != "__main__" and file.with_name("__init__.py").exists():
+        return f"{module.__name__}:{name}"
+    return f"{os.path.relpath(file)}:{name}"
 
 
 def _pickle(function: Callable[..., Any]) -> str:

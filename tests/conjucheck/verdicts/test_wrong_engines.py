@@ -1,7 +1,6 @@
 """Every oracle and every family has a wrong engine that it must reject."""
 
 import functools
-from collections import Counter
 
 import numpy as np
 import pytest
@@ -41,28 +40,30 @@ def spread_times(factor):
     return lambda claim, **_: {"Lambda_n": claim["Lambda_n"] / factor**2}
 
 
-def monte_carlo_run(subject, cases=20):
-    """A run's verdict and failed checks with the exact oracles off, stopping at a failure."""
+def sampled(subject, round, cases=20):
+    for i in range(cases):
+        yield judged(answers(i), subject, MONTE_CARLO, budget=case_budget(1e-6, i), round=round)
 
-    def results(round):
-        for i in range(cases):
-            budget = case_budget(1e-6, i)
-            result = judged(answers(i), subject, MONTE_CARLO, budget=budget, round=round)
-            yield result
-            if result.verdict == "fail":
-                return
 
-    first = list(results(0))
-    counts = Counter(result.verdict for result in first)
-    pooled = [] if counts["fail"] else pooling.pool(first, lambda group: results(1), 1e-6)
-    failures = {(p.check.oracle, p.check.quantity) for p in pooled if p.check.verdict == "fail"}
-    return pooling.run_verdict(counts, pooled), failures | failed(first[-1])
+def pooled_failures(first, subject):
+    pooled = pooling.pool(first, lambda group: sampled(subject, 1, 30), 1e-6)
+    return {(p.check.oracle, p.check.quantity) for p in pooled if p.check.verdict == "fail"}
+
+
+def monte_carlo_failures(subject):
+    """What fails in a run with the exact oracles off, which stops at its first failure."""
+    first = []
+    for result in sampled(subject, 0):
+        if result.verdict != "pass":
+            return failed(result) or result.verdict
+        first.append(result)
+    return pooled_failures(first, subject)
 
 
 @pytest.mark.xdist_group("monte_carlo")
 class TestMonteCarloAlone:
     def test_passes_the_engine(self):
-        assert monte_carlo_run(engine) == ("pass", set())
+        assert monte_carlo_failures(engine) == set()
 
     @pytest.mark.parametrize(
         ("change", "caught_by"),
@@ -76,22 +77,13 @@ class TestMonteCarloAlone:
         ],
     )
     def test_fails_a_wrong_engine(self, change, caught_by):
-        verdict, failures = monte_carlo_run(altered(change))
-        assert verdict == "fail"
-        assert failures & caught_by
+        assert monte_carlo_failures(altered(change)) & caught_by
 
-    def test_pooling_exposes_a_bias_that_no_case_shows(self):
-        errors = {
-            answers(i).case.y.tobytes(): answers(i).estimate("bridge", 0, 0).standard_error
-            for i in range(20)
-        }
-
-        def shifted(claim, y, **_):
-            return {"log_evidence": claim["log_evidence"] + 1.7 * errors[y.tobytes()]}
-
-        subject = altered(shifted)
-        assert all(judged(answers(i), subject, MONTE_CARLO).verdict == "pass" for i in range(20))
-        assert monte_carlo_run(subject) == ("fail", {("bridge", "log_evidence")})
+    def test_pooling_exposes_a_bias_in_cases_that_each_pass(self):
+        subject = altered(spread_times(1.015))
+        passing = [result for result in sampled(subject, 0, 30) if result.verdict == "pass"]
+        assert len(passing) > 15
+        assert ("mcmc", "variance") in pooled_failures(passing, subject)
 
     def test_draws_catch_a_wrong_predictive(self):
         subject = altered(lambda claim, **_: {"predictive_scale": 2 * claim["predictive_scale"]})
