@@ -76,12 +76,28 @@ _ALTERNATIVES = [("V", "P", "V_structure"), ("mu0", "w0"), ("Lambda0", "V0")]
 
 
 @dataclass(frozen=True)
+class Held:
+    """An argument's value for a subject that leaves it out, given n, p and the outcomes."""
+
+    in_words: str
+    value: Callable[[int, int, int], Any]
+
+    @classmethod
+    def at(cls, number: float) -> "Held":
+        return cls(f"{number:g}", lambda n, p, k: float(number))
+
+
+ZERO_MEAN = Held("0", lambda n, p, k: np.zeros(p))
+IDENTITY = Held("I", lambda n, p, k: np.eye(p))
+
+
+@dataclass(frozen=True)
 class Family:
     """The callables after `prior` take the prior's arguments by name."""
 
     name: str
     title: str
-    arguments: tuple[str, ...]  # of the prior
+    arguments: Mapping[str, Held]  # of the prior
     keys: Mapping[str, str]
     prior: Callable[[Choices, Beliefs], dict[str, Any]]  # draws the arguments
     hierarchy: Callable[..., Hierarchy]  # for ball arithmetic and the rounding bounds
@@ -111,7 +127,7 @@ class Family:
 
     def held(self, n: int, p: int, outcomes: int) -> dict[str, Any]:
         """The value of each argument that a subject leaves out."""
-        return {name: _HELD[name][1](n, p, outcomes) for name in self.arguments}
+        return {name: held.value(n, p, outcomes) for name, held in self.arguments.items()}
 
     def without_coefficients(self, prior: dict[str, Any]) -> dict[str, Any]:
         """The prior's arguments for a design with no columns."""
@@ -122,27 +138,10 @@ class Family:
 
     def describe_held(self, declared: Collection[str]) -> dict[str, str]:
         varied = self.varied_by(declared)
-        shown = ["V", *self.arguments, *(["V_new", "V_cross"] if "X_new" in varied else [])]
-        return {name: _HELD[name][0] for name in shown if name not in varied}
+        words = {"V": "I"} | {name: held.in_words for name, held in self.arguments.items()}
+        words |= {"V_new": "I", "V_cross": "0"} if "X_new" in varied else {}
+        return {name: value for name, value in words.items() if name not in varied}
 
 
 def _spellings(name: str) -> tuple[str, ...]:
     return next((group for group in _ALTERNATIVES if name in group), (name,))
-
-
-_HELD: dict[str, tuple[str, Any]] = {
-    "V": ("I", None),
-    "V_new": ("I", None),
-    "V_cross": ("0", None),
-    "mu0": ("0", lambda n, p, k: np.zeros(p)),
-    "w0": ("0", lambda n, p, k: np.zeros(p)),
-    "M0": ("0", lambda n, p, k: np.zeros((p, k))),
-    "Lambda0": ("I", lambda n, p, k: np.eye(p)),
-    "V0": ("I", lambda n, p, k: np.eye(p)),
-    "a0": ("2", lambda n, p, k: 2.0),
-    "b0": ("1", lambda n, p, k: 1.0),
-    "sigma2": ("1", lambda n, p, k: 1.0),
-    "g": ("n", lambda n, p, k: float(n)),
-    "nu0": ("outcomes + 3", lambda n, p, k: k + 3.0),
-    "S0": ("I", lambda n, p, k: np.eye(k)),
-}

@@ -3,14 +3,19 @@
 from dataclasses import replace
 from typing import Any
 
+import numpy as np
+
 import closed_form as cf
 from conjucheck.cases.beliefs import Beliefs
 from conjucheck.cases.choices import Choices
 from conjucheck.families.family import (
     BAYES_FACTOR_KEY,
     GAMMA_NOISE_KEYS,
+    IDENTITY,
     WISHART_NOISE_KEYS,
+    ZERO_MEAN,
     Family,
+    Held,
     Hierarchy,
 )
 
@@ -28,7 +33,7 @@ def _wishart(choose: Choices, believed: Beliefs) -> dict[str, Any]:
 NORMAL_GAMMA = Family(
     name="normal_gamma",
     title="Normal-gamma",
-    arguments=("mu0", "Lambda0", "a0", "b0"),
+    arguments={"mu0": ZERO_MEAN, "Lambda0": IDENTITY, "a0": Held.at(2), "b0": Held.at(1)},
     keys=GAMMA_NOISE_KEYS,
     prior=lambda choose, b: {"mu0": b.mean[:, 0], "Lambda0": b.precision} | _gamma(choose, b),
     hierarchy=lambda mu0, Lambda0, a0, b0: Hierarchy(
@@ -41,7 +46,7 @@ NORMAL_GAMMA = Family(
 NORMAL_INVERSE_GAMMA = Family(
     name="normal_inverse_gamma",
     title="Normal-inverse-gamma",
-    arguments=("w0", "V0", "a0", "b0"),
+    arguments={"w0": ZERO_MEAN, "V0": IDENTITY, "a0": Held.at(2), "b0": Held.at(1)},
     keys=GAMMA_NOISE_KEYS,
     prior=lambda choose, b: {"w0": b.mean[:, 0], "V0": b.covariance} | _gamma(choose, b),
     hierarchy=lambda w0, V0, a0, b0: Hierarchy(mean=w0[:, None], covariance=V0, shape=a0, rate=b0),
@@ -60,7 +65,12 @@ OFFSET = replace(
 NORMAL_WISHART = Family(
     name="normal_wishart",
     title="Normal-Wishart",
-    arguments=("M0", "Lambda0", "nu0", "S0"),
+    arguments={
+        "M0": Held("0", lambda n, p, k: np.zeros((p, k))),
+        "Lambda0": IDENTITY,
+        "nu0": Held("outcomes + 3", lambda n, p, k: k + 3.0),
+        "S0": Held("I", lambda n, p, k: np.eye(k)),
+    },
     keys=WISHART_NOISE_KEYS,
     prior=_wishart,
     hierarchy=lambda M0, Lambda0, nu0, S0: Hierarchy(

@@ -3,12 +3,12 @@
 from dataclasses import replace
 
 import closed_form as cf
-from conjucheck.families.family import BAYES_FACTOR_KEY, GAMMA_NOISE_KEYS, Family, Hierarchy
+from conjucheck.families.family import BAYES_FACTOR_KEY, GAMMA_NOISE_KEYS, Family, Held, Hierarchy
 
 G_PRIOR = Family(
     name="g_prior",
     title="g-prior",
-    arguments=("g",),
+    arguments={"g": Held("n", lambda n, p, k: float(n))},
     keys=GAMMA_NOISE_KEYS | BAYES_FACTOR_KEY,
     prior=lambda choose, b: {"g": choose.tidy_scale(10 / b.rows_worth)},
     hierarchy=lambda g: Hierarchy(g=g),
@@ -24,7 +24,7 @@ G_PRIOR_OFFSET = replace(
 REFERENCE = Family(
     name="reference",
     title="Reference prior",
-    arguments=(),
+    arguments={},
     keys=GAMMA_NOISE_KEYS | BAYES_FACTOR_KEY,
     prior=lambda choose, b: {},
     hierarchy=Hierarchy,

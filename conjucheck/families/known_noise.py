@@ -3,12 +3,20 @@
 from dataclasses import replace
 
 import closed_form as cf
-from conjucheck.families.family import BAYES_FACTOR_KEY, KNOWN_NOISE_KEYS, Family, Hierarchy
+from conjucheck.families.family import (
+    BAYES_FACTOR_KEY,
+    IDENTITY,
+    KNOWN_NOISE_KEYS,
+    ZERO_MEAN,
+    Family,
+    Held,
+    Hierarchy,
+)
 
 KNOWN_VARIANCE = Family(
     name="known_variance",
     title="Known variance",
-    arguments=("w0", "V0", "sigma2"),
+    arguments={"w0": ZERO_MEAN, "V0": IDENTITY, "sigma2": Held.at(1)},
     keys=KNOWN_NOISE_KEYS,
     prior=lambda choose, b: {
         "w0": b.mean[:, 0],

@@ -48,10 +48,11 @@ class Answers:
 
     def beyond_limit(self, oracle: str) -> str | None:
         case = self.case
-        if oracle == "smc" and case.hierarchy.improper(case.family.offset):
-            return "it starts from the prior, and this one is improper"
-        if oracle == "smc" and case.y.ndim > 1:
-            return "its limit is one outcome"
+        if oracle == "smc":
+            from conjucheck.oracles.smc import unsuited  # which imports PyMC
+
+            if reason := unsuited(case):
+                return reason
         k, has_V = case.Y.shape[1], not case.noise.is_identity
         return beyond_limit(oracle, case.n, case.p, outcomes=k, has_V=has_V)
 

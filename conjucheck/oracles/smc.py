@@ -21,6 +21,15 @@ PARTICLES = 1000
 MOST_SCATTER = 0.5  # nats; beyond it, the runs' mean is at the mercy of the rare high one
 
 
+def unsuited(case: Case) -> str | None:
+    """Why SMC can't be run on a case of any size, if it can't."""
+    if case.hierarchy.improper(case.family.offset):
+        return "it starts from the prior, and this one is improper"
+    if not hasattr(literal, case.family.pymc_model):
+        return "this family has no PyMC model that can be sampled forwards"
+    return None
+
+
 def estimate(case: Case, effort: int, rng: np.random.Generator) -> Estimate:
     build = getattr(literal, case.family.pymc_model)
     model = build(Observations(case.X, case.y, case.V), **case.prior)

@@ -60,7 +60,6 @@ def monte_carlo_failures(subject):
     return pooled_failures(first, subject)
 
 
-@pytest.mark.xdist_group("monte_carlo")
 class TestMonteCarloAlone:
     def test_passes_the_engine(self):
         assert monte_carlo_failures(engine) == set()
