@@ -10,6 +10,7 @@ _HOMES = {
     "validate": "conjucheck.runs.validation",
     "assert_valid": "conjucheck.testing",
     "replay": "conjucheck.runs.replaying",
+    "fit": "conjucheck.fitting.analysis",
     "read_results": "conjucheck.results.files",
     "Results": "conjucheck.results.records",
 }

@@ -1,0 +1,128 @@
+"""The models against each other: by their evidence, and by how well they predict held-out rows."""
+
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+
+import closed_form as cf
+from conjucheck.errors import UsageError
+from conjucheck.fitting.design import Design
+from conjucheck.fitting.model import Model
+from conjucheck.fitting.records import ModelRecord, Sensitivity
+from conjucheck.fitting.tables.table import Table
+
+FACTORS = (0.01, 0.03, 0.1, 0.3, 1.0, 3.0, 10.0, 30.0, 100.0)
+
+
+@dataclass(frozen=True)
+class Comparison:
+    baseline: str
+    log_bayes_factors: list[float]
+    prior_probabilities: list[float]
+    probabilities: list[float]
+    sensitivity: Sensitivity | None
+
+    def added_to(self, record: ModelRecord, position: int) -> ModelRecord:
+        return replace(
+            record,
+            log_bayes_factor=self.log_bayes_factors[position],
+            prior_probability=self.prior_probabilities[position],
+            probability=self.probabilities[position],
+        )
+
+
+def require_same_response(designs: list[Design]) -> None:
+    first = designs[0]
+    for other in designs[1:]:
+        if not np.array_equal(first.y, other.y):
+            raise UsageError(
+                f"The models {first.formula!r} and {other.formula!r} have different responses. "
+                "Evidence compares models of the same values, so fit them in separate runs."
+            )
+
+
+def compare(models: list[Model], notes: list[str]) -> Comparison | None:
+    """None if there is nothing to compare with, or if improper constants wouldn't cancel."""
+    first = models[0]
+    for other in models[1:]:
+        if obstacle := _obstacle(first, other):
+            notes.append(f"No Bayes factors or model probabilities: {obstacle}")
+            return None
+    has_null = first.fit.improper_parts and first.prior.kind != "reference"
+    if not has_null and len(models) == 1:
+        return None
+    null = first.null() if has_null else None
+    weights = np.array([model.weight for model in models])
+
+    def under(fits: list[cf.Fit]) -> tuple[list[float], list[float]]:
+        evidences = np.array([fit.relative_log_evidence for fit in fits])
+        factors = evidences - (null or fits[0]).relative_log_evidence
+        return factors.tolist(), cf.model_probabilities(evidences, weights).tolist()
+
+    factors, probabilities = under([model.fit for model in models])
+    sensitivity = None
+    if first.prior.kind != "reference":
+        found = np.array([under([model.refitted(f) for model in models]) for f in FACTORS])
+        names = [model.name for model in models]
+        by_model = (dict(zip(names, found[:, i].T.tolist(), strict=True)) for i in range(2))
+        sensitivity = Sensitivity(list(FACTORS), *by_model)
+    shares = (weights / weights.sum()).tolist()
+    return Comparison(_baseline(models, null), factors, shares, probabilities, sensitivity)
+
+
+def _baseline(models: list[Model], null: cf.Fit | None) -> str:
+    first = models[0]
+    if null is None:
+        return f"the model {first.name!r}"
+    text = f"the model with {'only an intercept' if null.offset else 'no coefficients'}"
+    if any(model.noise is not first.noise for model in models):
+        text += f" and the noise of {first.name!r}"
+    return text
+
+
+def _obstacle(first: Model, other: Model) -> str | None:
+    try:
+        cf.log_bayes_factor(first.fit, other.fit)
+    except cf.ImproperError:
+        pair = f"{first.name!r} and {other.name!r}"
+        if "reference" in (first.prior.kind, other.prior.kind):
+            cause = f"the reference prior's arbitrary constants don't cancel between {pair}"
+        else:
+            unmatched = set(first.fit.improper_parts) ^ set(other.fit.improper_parts)
+            part = "intercept" if "offset" in unmatched else "noise"
+            cause = f"of {pair}, only one has an improper prior on its {part}"
+        return f"{cause}. The cross-validated evidence still compares them."
+    return None
+
+
+def fold_labels(folds: int | str | None, table: Table) -> tuple[Any, str]:
+    """What the engine's `cross_validate` takes, or None to leave one out; and that in words."""
+    if folds is None:
+        return None, "leave-one-out"
+    if isinstance(folds, str):
+        labels = np.asarray(table.labels(folds))
+        if (labels == labels[0]).all():
+            raise UsageError(f"--folds needs a column with several values, and {folds!r} has one.")
+        return labels, f"leaving out each {folds} in turn"
+    if not isinstance(folds, int | np.integer) or not 2 <= folds <= len(table):
+        raise UsageError(
+            f"--folds must be a column, or a number from 2 to the {len(table):,} rows, "
+            f"not {folds!r}."
+        )
+    return folds, f"{folds} folds of consecutive rows"
+
+
+def cross_validated(model: Model, folds: Any, notes: list[str]) -> float | None:
+    fit = model.fit
+    arguments = model.X, model.design.y, fit.prior, model.noise.operator
+    try:
+        if folds is None:
+            return cf.leave_one_out(*arguments, offset=fit.offset).log_evidence
+        return cf.cross_validate(*arguments, folds=folds, offset=fit.offset).log_evidence
+    except cf.ImproperError:
+        cause = "without one of the folds, the other rows leave a coefficient or the noise open"
+    except cf.TooLargeError as error:
+        cause = f"{str(error).partition(';')[0]}; try --folds"
+    notes.append(f"No cross-validated evidence for {model.name!r}: {cause}.")
+    return None

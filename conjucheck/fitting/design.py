@@ -1,0 +1,208 @@
+"""From a formula and a table to X and y, through formulaic.
+
+A formula is code, and formulaic evaluates it. The table's own column names never become code: the
+frame that formulaic sees is keyed by the names in the formula, and `.` expands to plain look-ups.
+"""
+
+import ast
+import warnings
+from collections import Counter
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from formulaic import Formula
+from formulaic.errors import DataMismatchWarning, FormulaicError
+from formulaic.transforms import TRANSFORMS
+from formulaic.utils.code import sanitize_variable_names
+
+from closed_form.arguments import require_memory
+from conjucheck.errors import UsageError
+from conjucheck.fitting.tables.request import Wanted
+from conjucheck.fitting.tables.table import Table
+
+MOST_LEVELS = 5000
+_FUNCTIONS = {"pi": np.pi} | {
+    name: getattr(np, name) for name in ("sin", "cos", "tan", "sqrt", "abs", "log1p")
+}
+_BUILT_IN = {*TRANSFORMS, *_FUNCTIONS, "int", "float", "str", "bool"}
+_ANY_COLUMN = "\0"
+
+
+@dataclass(frozen=True, eq=False)
+class Design:
+    """`X` has a column for each of `names`, the intercept first. `y` is (n,) or (n, outcomes)."""
+
+    formula: str
+    X: np.ndarray
+    y: np.ndarray
+    names: list[str]
+    outcomes: list[str]
+    intercept: bool
+    inputs: Wanted
+    frame: pd.DataFrame
+    spec: Any
+
+    def at(self, new: Table) -> np.ndarray:
+        """X for new rows, with the centres, knots and levels of the fitted ones."""
+        names = [name for name in self.frame if name in self.inputs.names]
+        frame = _frame({name: self._like_fitted(new, name) for name in names}, len(new))
+        with _evaluating(self.formula):
+            X = self.spec.get_model_matrix(frame, context=_FUNCTIONS)
+        return _finite(X, self.names, new)
+
+    def _like_fitted(self, new: Table, name: str) -> np.ndarray:
+        if name not in self.inputs.labels:
+            return new.numbers(name)
+        levels = pd.Index(self.frame[name].unique().tolist())
+        as_text = not pd.api.types.is_numeric_dtype(levels)
+        labels = new.labels(name, as_text=as_text)
+        codes = (levels.map(str) if as_text else levels).get_indexer(labels)
+        if (codes < 0).any():
+            row = int(np.argmin(codes))
+            raise UsageError(
+                f"Column {name!r} of {new.source} has {str(labels[row])!r} in {new.where(row)}, a "
+                "category that the fitted rows don't have, so the model has no coefficient for it."
+            )
+        return self.frame[name].drop_duplicates().array[codes]
+
+
+def columns_of(formula: str) -> Wanted:
+    """What to read from the table for this formula."""
+    parsed = _parse(formula, [_ANY_COLUMN])
+    wanted = _inputs(parsed.lhs) | _inputs(parsed.rhs)
+    if not _inputs(parsed.lhs).names:
+        raise UsageError(f"The formula {formula!r} has no column to the left of ~.")
+    names = tuple(name for name in wanted.names if name != _ANY_COLUMN)
+    return Wanted(names, wanted.labels, wanted.optional, _ANY_COLUMN in wanted.names)
+
+
+def build(formula: str, table: Table) -> Design:
+    parsed = _parse(formula, list(table.columns))
+    left, right = _inputs(parsed.lhs), _inputs(parsed.rhs)
+    outcomes = _frame({name: table.numbers(name) for name in _present(left, table)}, len(table))
+    values = {
+        name: table.labels(name) if name in right.labels else table.predictor(name)
+        for name in _present(right, table)
+    }
+    labels = {n for n, v in values.items() if n in right.labels or v.dtype != float}
+    for name in sorted(labels):
+        _require_few_levels(name, values[name])
+    frame = _frame(values, len(table))
+    with _evaluating(formula):
+        Y, X = (
+            side.get_model_matrix(columns, context=_FUNCTIONS, output="numpy", na_action="ignore")
+            for side, columns in [(parsed.lhs, outcomes), (parsed.rhs, frame)]
+        )
+    spec, responses = X.model_spec, list(Y.model_spec.column_names)
+    names, y = list(spec.column_names), _finite(Y, responses, table)
+    if repeated := [name for name, count in Counter(names).items() if count > 1]:
+        raise UsageError(f"Two coefficients of {formula!r} are named {repeated[0]!r}.")
+    return Design(
+        formula=formula,
+        X=_finite(X, names, table),
+        y=y[:, 0] if len(responses) == 1 else y,
+        names=names,
+        outcomes=responses,
+        intercept=any(str(term) == "1" for term in parsed.rhs),
+        inputs=Wanted(tuple(values), frozenset(labels)),
+        frame=frame,
+        spec=spec,
+    )
+
+
+def _parse(formula: str, columns: list[str]) -> Any:
+    try:
+        parsed: Any = Formula(formula, _context={"__formulaic_variables_available__": columns})
+    except (FormulaicError, SyntaxError, ValueError, IndexError) as error:
+        cause = str(error).partition("\n")[0]
+        raise UsageError(
+            f"Can't parse the formula {formula!r}: {cause} "
+            "(A name with spaces or signs goes in `backticks`.)"
+        ) from error
+    if not hasattr(parsed, "lhs"):
+        raise UsageError(f"The formula {formula!r} needs a response, as in 'y ~ x'.")
+    if isinstance(parsed.lhs, tuple) or isinstance(parsed.rhs, tuple):
+        raise UsageError(
+            f"The formula {formula!r} has several parts. For a random intercept in each group, "
+            "use --compound-symmetry with --group."
+        )
+    return parsed
+
+
+def _inputs(side: Any) -> Wanted:
+    """Formulaic's own list misses the columns inside center(), bs() and the like."""
+    uses = [use for term in side for factor in term.factors for use in _uses(factor)]
+    plain = {name for name, role in uses if role == "value"}
+    return Wanted(
+        names=tuple(dict.fromkeys(name for name, role in uses if role != "optional")),
+        labels=frozenset(name for name, role in uses if role == "label") - plain,
+        optional=tuple(name for name, role in uses if role == "optional"),
+    )
+
+
+def _uses(factor: Any) -> Iterator[tuple[str, str]]:
+    """Each name in a factor, as a "value", a "label" or an "optional" column."""
+    if factor.eval_method.value == "lookup":
+        yield factor.expr, "value"
+    if factor.eval_method.value != "python":
+        return
+    aliases: dict[str, str] = {}
+    nodes = list(ast.walk(ast.parse(sanitize_variable_names(factor.expr, {}, aliases))))
+    calls = [node for node in nodes if isinstance(node, ast.Call)]
+    functions = {call.func for call in calls}
+    first = {call.args[0]: ast.unparse(call.func) for call in calls if call.args}
+    for node in nodes:
+        if isinstance(node, ast.Constant) and first.get(node) == "Q":
+            yield str(node.value), "value"
+        elif isinstance(node, ast.Name) and node not in functions:
+            role = "label" if first.get(node) == "C" else "value"
+            is_optional = role == "value" and node.id in _BUILT_IN
+            yield aliases.get(node.id, node.id), "optional" if is_optional else role
+
+
+def _present(wanted: Wanted, table: Table) -> list[str]:
+    return [*wanted.names, *(name for name in wanted.optional if name in table.columns)]
+
+
+def _frame(columns: dict[str, Any], rows: int) -> pd.DataFrame:
+    return pd.DataFrame(columns, index=pd.RangeIndex(rows), copy=False)
+
+
+def _require_few_levels(name: str, labels: Any) -> None:
+    levels = len(pd.unique(labels))
+    advice = "to allow for many groups, use --compound-symmetry with --group"
+    if levels > MOST_LEVELS:
+        raise UsageError(
+            f"Column {name!r} has {levels:,} categories, past the limit of {MOST_LEVELS:,}: "
+            f"{advice}."
+        )
+    require_memory(f"a column for each category of {name!r}", 4 * levels * len(labels), advice)
+
+
+@contextmanager
+def _evaluating(formula: str) -> Iterator[None]:
+    """The formula is the user's code, so whatever it raises is a fault of the input."""
+    try:
+        with warnings.catch_warnings(), np.errstate(all="ignore"):
+            warnings.simplefilter("error", DataMismatchWarning)
+            yield
+    except Exception as error:
+        raise UsageError(f"Can't evaluate the formula {formula!r}: {error}") from error
+
+
+def _finite(matrix: Any, names: list[str], table: Table) -> np.ndarray:
+    values = np.asarray(getattr(matrix, "__wrapped__", matrix))
+    if values.dtype.kind not in "fiub" or values.shape != (len(table), len(names)):
+        raise UsageError(f"The terms {', '.join(names)} must each give one real number a row.")
+    values = values.astype(float, copy=False)
+    if not (finite := np.isfinite(values)).all():
+        column = int(np.argmin(finite.all(axis=0)))
+        raise UsageError(
+            f"The term {names[column]!r} is not a finite number in "
+            f"{table.where_some(~finite[:, column])} of {table.source}."
+        )
+    return values

@@ -1,0 +1,105 @@
+"""One model, fitted to the table."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+import closed_form as cf
+from closed_form.fitting import conditioned
+from conjucheck.errors import UsageError
+from conjucheck.fitting.design import Design
+from conjucheck.fitting.noise.structure import Structure
+from conjucheck.fitting.priors import Prior
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Model:
+    """`fit` is the engine's result. Its `joint_posterior` is of the coefficients `design.names`."""
+
+    name: str
+    weight: float
+    design: Design
+    prior: Prior
+    noise: Structure
+    fit: cf.Fit
+
+    def __repr__(self) -> str:
+        return f"<Model {self.name!r}>"
+
+    @classmethod
+    def fitted(
+        cls, name: str, weight: float, design: Design, prior: Prior, noise: Structure
+    ) -> "Model":
+        (n, p), V = design.X.shape, noise.operator
+        least = p + (prior.kind == "reference")
+        if n < least and (prior.g is not None or prior.kind == "reference"):
+            raise UsageError(
+                f"The model {name!r} has {p:,} coefficients and {n:,} rows, but its prior needs at "
+                f"least {least:,} rows. Drop terms, or use a proper prior such as normal_gamma."
+            )
+        with explaining(name, design.names[prior.offset :]):
+            X = design.X[:, prior.offset :]
+            fit = cf.fit(X, design.y, prior.engine(), V, offset=prior.offset)
+            fit.relative_log_evidence  # noqa: B018 (which refuses an exact fit)
+        return cls(name, weight, design, prior, noise, fit)
+
+    @property
+    def X(self) -> np.ndarray:
+        """As the engine has it: without the intercept, if that is an offset."""
+        return self.design.X[:, self.prior.offset :]
+
+    def refitted(self, spread: float) -> cf.Fit:
+        """Under a prior covariance `spread` times as large, from the summary of the data."""
+        fit = self.fit
+        assert fit.data is not None
+        with explaining(self.name, self.design.names[self.prior.offset :]):
+            return conditioned(
+                self.prior.engine(spread), fit.solution.summary, fit.data, fit.outcomes
+            )
+
+    def null(self) -> cf.Fit:
+        """The same model without its predictors."""
+        prior, V = self.prior.emptied().engine(), self.noise.operator
+        with explaining(self.name, []):
+            return cf.fit(self.X[:, :0], self.design.y, prior, V, offset=self.prior.offset)
+
+    def collinear_column(self) -> str | None:
+        """A column that repeats the earlier ones, which only a proper prior allows."""
+        summary = self.fit.solution.summary
+        try:
+            if summary.n >= len(self.design.names) > 0:
+                cf.Reference().belief(summary, self.prior.offset)
+        except cf.CollinearError as error:
+            return self.design.names[self.prior.offset + (error.column or 0)]
+        return None
+
+    def to_arviz(self, draws: int = 1000, chains: int = 4, *, rng: Any = None) -> Any:
+        """Exact, independent draws as ArviZ's data structure, with the log likelihood."""
+        from conjucheck.fitting.inference_data import to_arviz
+
+        return to_arviz(self, draws, chains, np.random.default_rng(rng))
+
+
+@contextmanager
+def explaining(model: str, names: list[str]) -> Iterator[None]:
+    """The engine's errors, in terms of the user's columns."""
+    try:
+        yield
+    except cf.CollinearError as error:
+        column = "a column" if error.column is None else f"the column {names[error.column]!r}"
+        raise UsageError(
+            f"In the model {model!r}, {column} is constant or collinear with those before it, so "
+            "the data can't tell their coefficients apart. Drop it, or use a proper prior such as "
+            "normal_gamma."
+        ) from error
+    except cf.ImproperError as error:
+        raise UsageError(
+            f"The model {model!r} fits its response exactly, so under this prior the noise has no "
+            "posterior. Check that the response varies and is not among the predictors, or give "
+            "the prior a shape and a rate."
+        ) from error
+    except cf.ClosedFormError as error:
+        raise UsageError(f"In the model {model!r}, {error}.") from error

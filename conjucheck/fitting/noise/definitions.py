@@ -1,0 +1,41 @@
+"""Entries of V from the textbook definitions. The oracles see V through these alone."""
+
+from collections.abc import Callable, Sequence
+
+import numpy as np
+
+from conjucheck.errors import UsageError
+
+_MOST_LAG = 2**22
+
+#: The correlation at a distance, in units of the range (Rasmussen and Williams 2006, section 4.2).
+KERNELS: dict[str, Callable[[np.ndarray], np.ndarray]] = {
+    "exponential": lambda r: np.exp(-r),
+    "gaussian": lambda r: np.exp(-(r**2) / 2),
+    "matern32": lambda r: (1 + 3**0.5 * r) * np.exp(-(3**0.5) * r),
+    "matern52": lambda r: (1 + 5**0.5 * r + 5 * r**2 / 3) * np.exp(-(5**0.5) * r),
+}
+
+
+def arma(ar: Sequence[float], ma: Sequence[float], lags: np.ndarray) -> np.ndarray:
+    """The correlations at whole lags. With θ₀ = 1 and the weights ψ of the MA(∞) form,
+
+    γ(k) − Σᵢ φᵢγ(k − i) = Σⱼ θⱼψⱼ₋ₖ for j ≥ k: a linear system up to lag p, and then a recursion.
+    """
+    from scipy.signal import lfilter
+
+    phi, theta = np.append(1.0, np.negative(ar)), np.append(1.0, ma)
+    p, q = len(phi) - 1, len(theta) - 1
+    longest = int(min(lags.max(initial=0), _MOST_LAG))
+    psi = lfilter(theta, phi, np.eye(1, q + 1)[0])
+    right = np.zeros(max(longest, p, q) + 1)
+    right[: q + 1] = [theta[k:] @ psi[: q + 1 - k] for k in range(q + 1)]
+    system = np.zeros((p + 1, p + 1))
+    for k, i in np.ndindex(system.shape):
+        system[k, abs(k - i)] += phi[i]
+    # The filter starts from rest, so its first inputs are those that give the solved γ(0 … p).
+    right[: p + 1] = np.convolve(np.linalg.solve(system, right[: p + 1]), phi)[: p + 1]
+    gamma = lfilter([1.0], phi, right)
+    if longest == _MOST_LAG and np.abs(gamma[-p - 1 :]).max() > 1e-30 * gamma[0]:
+        raise UsageError(f"The ARMA correlations must die out within {_MOST_LAG:,} steps.")
+    return gamma[np.minimum(lags, longest).astype(np.intp)] / gamma[0]

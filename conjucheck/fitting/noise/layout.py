@@ -1,0 +1,117 @@
+"""Where each row is, for the noise: its group, time, coordinates and relative variance."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from conjucheck.errors import UsageError
+from conjucheck.fitting.specification import NoiseSpec, as_list
+from conjucheck.fitting.tables.table import Table
+
+UNITS = ("second", "minute", "hour", "day", "week", "month", "quarter", "year")
+_MONTHS = {"month": 1, "quarter": 3, "year": 12}
+_SECONDS = {"second": 1, "minute": 60, "hour": 3600, "day": 86400, "week": 604800}
+
+
+@dataclass(frozen=True, eq=False)
+class Layout:
+    """`places` holds a row's time or coordinates, (n, d). Rows of different `groups` are apart."""
+
+    groups: np.ndarray
+    places: np.ndarray
+    variances: np.ndarray
+
+    def __len__(self) -> int:
+        return len(self.groups)
+
+    def __getitem__(self, rows: slice) -> "Layout":
+        return Layout(self.groups[rows], self.places[rows], self.variances[rows])
+
+
+def group_codes(names: list[str], *tables: Table) -> list[np.ndarray]:
+    """For each table, codes that are equal where all of these columns are."""
+    codes = np.zeros(sum(map(len, tables)), np.intp)
+    for name in names:
+        first = np.asarray(tables[0].labels(name))
+        as_text = first.dtype.kind not in "iuf"
+        labels = [table.labels(name, as_text=as_text) for table in tables]
+        own, distinct = pd.factorize(np.concatenate(labels))
+        codes = pd.factorize(codes * len(distinct) + own)[0]
+    return np.split(codes, np.cumsum([len(table) for table in tables])[:-1])
+
+
+def variances(spec: NoiseSpec, table: Table) -> np.ndarray:
+    name = spec.variances or spec.weights
+    if name is None:
+        return np.ones(len(table))
+    values = table.numbers(name)
+    if (values <= 0).any():
+        raise UsageError(
+            f"The {'variances' if spec.variances else 'weights'} in column {name!r} must be "
+            f"positive, and are not in {table.where_some(values <= 0)} of {table.source}."
+        )
+    return values if spec.variances else 1 / values
+
+
+def coordinates(spec: NoiseSpec, table: Table) -> np.ndarray:
+    return np.column_stack([table.numbers(name) for name in as_list(spec.coordinates)])
+
+
+def times(spec: NoiseSpec, table: Table, fitted: Table) -> np.ndarray:
+    """The `time` column, or else each row's position in its group, where dropped rows count."""
+    if spec.time is not None:
+        return _stated_times(spec.time, spec.unit, table, fitted)
+    names = as_list(spec.group)
+    placed = table.with_values_in([*names, *as_list(spec.order)])
+    key = np.arange(len(placed)) if spec.order is None else _sortable(spec.order, placed)
+    positions = np.zeros(len(table.row_names))
+    positions[placed.kept] = pd.Series(key).groupby(group_codes(names, placed)[0]).rank("min")
+    return positions[table.kept]
+
+
+def _sortable(name: str, table: Table) -> np.ndarray:
+    return table.numbers(name) if table.is_numeric(name) else table.dates(name).asi8
+
+
+def _stated_times(name: str, unit: str | None, table: Table, fitted: Table) -> np.ndarray:
+    if table.is_numeric(name):
+        if unit is not None:
+            raise UsageError(f"--unit is for dates, but column {name!r} holds numbers.")
+        return table.numbers(name)
+    dates = table.dates(name)
+    if unit is None:
+        raise UsageError(
+            f"Column {name!r} holds dates, so say how long one step is with --unit: "
+            f"{', '.join(UNITS)}."
+        )
+    if unit in _MONTHS:
+        return (np.asarray(12 * dates.year + dates.month - 1) // _MONTHS[unit]).astype(float)
+    # Counted from a fitted row, so that dates a whole number of steps apart stay exactly so.
+    return np.asarray((dates - fitted.dates(name)[0]).total_seconds() / _SECONDS[unit])
+
+
+def require_distinct(layout: Layout, table: Table, what: str, advice: str) -> None:
+    """Two rows at one place would have the same noise, and V no inverse."""
+    keys = pd.DataFrame(np.column_stack([layout.groups, layout.places]))
+    if (repeated := keys.duplicated().to_numpy()).any():
+        second = int(np.argmax(repeated))
+        first = int(np.argmax((keys == keys.iloc[second]).all(axis=1)))
+        raise UsageError(
+            f"Duplicate {what}: {table.where(first, second)} of {table.source} have the same. "
+            f"{advice}"
+        )
+
+
+def require_whole_steps(
+    layout: Layout, fitted: Layout, table: Table, name: str, reason: str
+) -> None:
+    """From the first fitted row of the same group, if there is one."""
+    firsts = pd.Series(fitted.places[:, 0]).groupby(fitted.groups).first()
+    since_first = layout.places[:, 0] - firsts.reindex(layout.groups).to_numpy()
+    if (between := since_first % 1 > 0).any():
+        raise UsageError(
+            f"{reason} needs times that are whole steps apart, but column {name!r} is between "
+            f"steps in {table.where_some(between)} of {table.source}. To count each row as one "
+            f"step, use --order instead of --time."
+        )

@@ -1,0 +1,173 @@
+"""The models as the user states them: by arguments, in a TOML file, or both."""
+
+import dataclasses
+import tomllib
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Annotated, Any, TypeVar
+
+import msgspec
+
+import closed_form as cf
+from conjucheck.errors import UsageError, unknown
+
+T = TypeVar("T")
+
+#: One number for all coefficients, a list or matrix in their order, or a number for each name.
+Values = float | list[float | list[float]] | dict[str, float]
+Positive = Annotated[float, msgspec.Meta(gt=0, le=1e300)]
+
+PRIORS: dict[str, Any] = {
+    "unit_information": cf.UnitInformation,
+    "g_prior": cf.GPrior,
+    "reference": cf.Reference,
+    "normal_gamma": cf.NormalGamma,
+    "normal_inverse_gamma": cf.NormalInverseGamma,
+    "known_variance": cf.KnownVariance,
+    "normal_wishart": cf.NormalWishart,
+}
+
+
+class _Section(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
+    @property
+    def given(self) -> dict[str, Any]:
+        return {k: v for k, v in msgspec.structs.asdict(self).items() if v is not None}
+
+
+class PriorSpec(_Section, frozen=True):
+    """The keys are the arguments of the engine's priors."""
+
+    kind: str | None = None
+    g: Positive | None = None
+    mean: Values | None = None
+    precision: Values | None = None
+    covariance: Values | None = None
+    shape: float | None = None
+    rate: float | None = None
+    scale: float | list[float | list[float]] | None = None
+    df: float | None = None
+    noise_variance: float | None = None
+    flat_intercept: bool | None = None
+
+
+class NoiseSpec(_Section, frozen=True):
+    """At most one correlation structure, and at most one column of unequal variances."""
+
+    ar1: float | None = None
+    ar: float | list[float] | None = None
+    ma: float | list[float] | None = None
+    compound_symmetry: float | None = None
+    kernel: str | None = None
+    matrix: Any = None
+    group: str | list[str] | None = None
+    time: str | None = None
+    unit: str | None = None
+    order: str | None = None
+    coordinates: str | list[str] | None = None
+    range: Positive | None = None
+    nugget: Annotated[float, msgspec.Meta(ge=0, lt=1)] | None = None
+    variances: str | None = None
+    weights: str | None = None
+
+
+@dataclasses.dataclass(frozen=True)
+class ModelSpec:
+    name: str
+    formula: str
+    weight: float
+    prior: PriorSpec
+    noise: NoiseSpec
+
+
+class _Entry(_Section, frozen=True):
+    formula: str
+    name: str | None = None
+    weight: Positive = 1.0
+    prior: Any = None
+    noise: Any = None
+
+
+class _File(_Section, frozen=True):
+    formulas: list[str] = msgspec.field(default_factory=list)
+    models: list[dict[str, Any]] = msgspec.field(default_factory=list)
+    prior: Any = None
+    noise: Any = None
+
+
+def model_specs(
+    formulas: Any, prior: Any, noise: Any, config: Path | str | None
+) -> list[ModelSpec]:
+    """A model's own prior or noise comes first, then the argument, then the file's."""
+    file, folder = (_File(), Path()) if config is None else (_read(config), Path(config).parent)
+    if isinstance(formulas, str | Mapping):
+        formulas = [formulas]
+    if not isinstance(formulas, Sequence):
+        raise UsageError(f"formulas must be a string or a list of them, not {formulas!r}.")
+    entries = [(entry, folder) for entry in (*file.formulas, *file.models)]
+    entries += [(entry, Path()) for entry in formulas]
+    if not entries:
+        raise UsageError('No model to fit. Give one, as in --formula "y ~ x".')
+    usual_prior = _prior(file.prior if prior is None else prior)
+    usual_noise = _noise(file.noise, folder) if noise is None else _noise(noise, Path())
+    specs: list[ModelSpec] = []
+    for stated, base in entries:
+        entry = _converted({"formula": stated} if isinstance(stated, str) else stated, _Entry)
+        name = entry.name or entry.formula
+        if any(spec.name == name for spec in specs):
+            name = f"{name} ({len(specs) + 1})"
+        own_prior = usual_prior if entry.prior is None else _prior(entry.prior)
+        own_noise = usual_noise if entry.noise is None else _noise(entry.noise, base)
+        specs.append(ModelSpec(name, entry.formula, entry.weight, own_prior, own_noise))
+    return specs
+
+
+def as_list(value: Any) -> list[Any]:
+    """Of a key that takes one value or several."""
+    return [] if value is None else value if isinstance(value, list) else [value]
+
+
+def _read(config: Path | str) -> _File:
+    try:
+        return _converted(tomllib.loads(Path(config).read_text(encoding="utf-8-sig")), _File)
+    except OSError as error:
+        raise UsageError(f"Can't read {config}: {error.strerror}.") from error
+    except (tomllib.TOMLDecodeError, UnicodeError) as error:
+        raise UsageError(f"{config} is not TOML in UTF-8: {error}.") from error
+
+
+def _prior(stated: Any) -> PriorSpec:
+    if isinstance(stated, cf.Prior):
+        kind = next(name for name, prior in PRIORS.items() if isinstance(stated, prior))
+        names = [field.name for field in dataclasses.fields(PRIORS[kind])]
+        stated = {"kind": kind} | {name: getattr(stated, name) for name in names}
+    stated = {"kind": stated} if isinstance(stated, str) else {} if stated is None else stated
+    spec = _converted(stated, PriorSpec)
+    kind = (spec.kind or ("g_prior" if spec.g else "unit_information")).replace("-", "_")
+    if kind not in PRIORS:
+        raise unknown("prior", spec.kind, PRIORS)
+    return msgspec.structs.replace(spec, kind=kind)
+
+
+def _noise(stated: Any, folder: Path) -> NoiseSpec:
+    spec = _converted({} if stated is None else stated, NoiseSpec)
+    if isinstance(spec.matrix, str | Path):
+        return msgspec.structs.replace(spec, matrix=folder / spec.matrix)
+    return spec
+
+
+def _converted(stated: Any, section: type[T]) -> T:
+    what = {PriorSpec: "prior", NoiseSpec: "noise", _Entry: "model"}.get(section, "configuration")
+    if not isinstance(stated, Mapping):
+        raise UsageError(f"The {what} must be a table of keys and values, not {str(stated)[:60]}.")
+    keys = section.__struct_fields__  # type: ignore[attr-defined]
+    for key in stated:
+        if key not in keys:
+            raise unknown(f"{what} key", key, keys)
+    plain = {
+        key: value.tolist() if hasattr(value, "tolist") and key != "matrix" else value
+        for key, value in stated.items()
+    }
+    try:
+        return msgspec.convert(plain, section)
+    except msgspec.ValidationError as error:
+        raise UsageError(f"In the {what}: {str(error).replace('`$.', '`')}.") from error

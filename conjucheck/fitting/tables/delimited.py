@@ -1,0 +1,217 @@
+"""CSV and TSV files, read by DuckDB.
+
+DuckDB chooses the delimiter, and nothing else. Left to itself it takes a row that starts with # for
+a comment, and rows of another width at the top for a title, and drops both without a word.
+"""
+
+import csv
+import itertools
+import re
+import tempfile
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import duckdb
+import numpy as np
+import pandas as pd
+
+from conjucheck.errors import UsageError
+from conjucheck.fitting.tables import numerals
+from conjucheck.fitting.tables.request import Reading, Wanted, folded, renamings
+from conjucheck.fitting.tables.table import Table
+
+_SAMPLE_LINES = 200
+_WRAPPED_LINES = 20
+_OFFLINE: Any = {"autoinstall_known_extensions": False, "autoload_known_extensions": False}
+_DIALECT = """header = true, quote = '"', escape = '"', comment = '', hive_partitioning = false"""
+
+
+@dataclass(frozen=True)
+class _Header:
+    """It takes up the lines from `start` to before `stop`, counted from 0."""
+
+    start: int
+    stop: int
+    delimiter: str
+    cells: list[str]
+
+
+def read(path: Path, wanted: Wanted, reading: Reading) -> Table:
+    with tempfile.TemporaryDirectory() as folder, duckdb.connect(config=_OFFLINE) as database:
+        scratch = Path(folder, "table.csv")
+        lines = text_lines(path, reading)
+        head = list(itertools.islice(lines, reading.header_candidates.stop + _SAMPLE_LINES))
+        header = _header(database, scratch, head, wanted, reading, path.name)
+        positions = wanted.positions(header.cells, path.name, _advice(header))
+        body = itertools.chain(head[header.stop :], lines)
+        numbers, notes = _copy_rows(body, header, scratch)
+        sample = _sample(head[header.stop :], header)
+        mark = reading.mark or _decimal_mark(sample, positions.values(), header.delimiter)
+        texts = {positions[name] for name in wanted.labels & positions.keys()}
+        texts |= {i for i in positions.values() if not _all_numbers(sample[i], mark)}
+        try:
+            found = _columns(database, scratch, header, set(positions.values()), texts, mark)
+        except duckdb.InvalidInputException as error:
+            raise _unreadable(error, path.name, header, numbers) from error
+    columns = {name: found[i] for name, i in positions.items()}
+    notes += renamings(positions, header.cells)
+    notes += [f"The header is line {header.start + 1}."] if header.start else []
+    notes += ["Commas are read as decimal marks."] if mark == "," and not reading.mark else []
+    rows = len(next(iter(columns.values())))
+    if rows == len(numbers):
+        return Table(path.name, columns, numbers, "line", reading, notes, mark)
+    return Table(path.name, columns, np.arange(1, rows + 1), "data row", reading, notes, mark)
+
+
+def text_lines(path: Path, reading: Reading) -> Iterator[str]:
+    """With any line end as a newline, and without a byte-order mark."""
+    try:
+        with path.open(encoding=reading.encoding) as file:
+            yield file.readline().removeprefix("\ufeff")
+            yield from file
+    except UnicodeError as error:
+        raise UsageError(
+            f"{path.name} is not {reading.encoding} text. Name its encoding: Excel on Windows "
+            "writes --encoding cp1252 for CSV, and --encoding utf-16 for Unicode text."
+        ) from error
+
+
+def delimiter_of(line: str) -> str:
+    with tempfile.TemporaryDirectory() as folder, duckdb.connect(config=_OFFLINE) as database:
+        return _sniff(database, Path(folder, "line.csv"), line)
+
+
+def _sniff(database: Any, scratch: Path, line: str) -> str:
+    """From the header alone, where no decimal comma can pass for a delimiter."""
+    scratch.write_text(line, encoding="utf-8", newline="")
+    query = f"select Delimiter from sniff_csv(?, {_DIALECT}, skip = 0, ignore_errors = true)"
+    try:
+        return database.execute(query, [str(scratch)]).fetchall()[0][0]
+    except duckdb.InvalidInputException as error:
+        raise UsageError(
+            f"No delimiter suits the line {line.strip()[:60]!r}. Name it with --delimiter."
+        ) from error
+
+
+def _header(
+    database: Any, scratch: Path, head: list[str], wanted: Wanted, reading: Reading, source: str
+) -> _Header:
+    """The first line that holds the most of the wanted names."""
+    starts = [i for i in reading.header_candidates if i < len(head) and head[i].strip()]
+    if not starts:
+        where = f" at line {reading.header_row}" if reading.header_row else ""
+        raise UsageError(f"{source} is empty{where}.")
+    if "\0" in head[starts[0]]:
+        raise UsageError(f"{source} is not {reading.encoding} text. Name its --encoding.")
+    parts = [folded(name).split(" ")[0] for name in wanted.names]
+    likely = [i for i in starts if any(part in folded(head[i]) for part in parts)]
+    headers = []
+    for start in likely or starts[:1]:
+        text, stop = _record(head, start)
+        delimiter = reading.delimiter or _sniff(database, scratch, text)
+        headers.append(_Header(start, stop, delimiter, next(_split([text], delimiter))))
+        if wanted.found_in(headers[-1].cells) == len(wanted.names):
+            break
+    return max(headers, key=lambda header: wanted.found_in(header.cells))
+
+
+def _record(head: list[str], start: int) -> tuple[str, int]:
+    """A spreadsheet's header may have line breaks inside its quotes."""
+    for stop in range(start + 1, start + _WRAPPED_LINES):
+        if (text := "".join(head[start:stop])).count('"') % 2 == 0:
+            return text, stop
+    return head[start], start + 1
+
+
+def _split(lines: Iterable[str], delimiter: str) -> Iterator[list[str]]:
+    try:
+        yield from csv.reader(lines, delimiter=delimiter, skipinitialspace=True)
+    except csv.Error as error:
+        raise UsageError(f"The file is not a table: {error}.") from error
+
+
+def _advice(header: _Header) -> str:
+    return (
+        f" They come from line {header.start + 1}, split at {header.delimiter!r}; "
+        "--header-row and --delimiter change that."
+    )
+
+
+def _copy_rows(lines: Iterable[str], header: _Header, scratch: Path) -> tuple[Any, list[str]]:
+    """Write the lines that hold anything, as UTF-8. Returns their numbers, and notes."""
+    is_empty = re.compile(rf'(?:[\s{re.escape(header.delimiter)}]|"")*').fullmatch
+    empty, count = [], 0
+    with scratch.open("w", encoding="utf-8", newline="", buffering=2**20) as copy:
+        copy.write(header.delimiter.join("x" * len(header.cells)) + "\n")
+        for count, line in enumerate(lines, 1):
+            if is_empty(line):
+                empty.append(count - 1)
+            else:
+                copy.write(line)
+    numbers = np.delete(np.arange(count), empty)
+    inside = [row + header.stop + 1 for row in empty if len(numbers) and row < numbers[-1]]
+    notes = [f"Empty lines skipped: {len(inside):,}, from line {inside[0]}."] if inside else []
+    return numbers + header.stop + 1, notes
+
+
+def _sample(lines: list[str], header: _Header) -> list[list[str]]:
+    """The first cells of each column."""
+    width = len(header.cells)
+    rows = [row for row in _split(lines, header.delimiter) if len(row) >= width]
+    return [[cell for row in rows if (cell := row[i].strip())] for i in range(width)]
+
+
+def _decimal_mark(sample: list[list[str]], used: Iterable[int], delimiter: str) -> str | None:
+    """Semicolons come from places where 1.234 may be a thousand, so they leave the mark open."""
+    mark = numerals.decimal_mark(cell for i in used for cell in sample[i])
+    mark = mark or numerals.decimal_mark(cell for column in sample for cell in column)
+    return mark or (None if delimiter == ";" else ".")
+
+
+def _all_numbers(cells: list[str], mark: str | None) -> bool:
+    return not any(np.isnan(numerals.number(cell, mark)) for cell in cells)
+
+
+def _columns(
+    database: Any, scratch: Path, header: _Header, used: set[int], texts: set[int], mark: str | None
+) -> dict[int, pd.Series]:
+    """As numbers where every cell is plainly one, and otherwise as text, for `Table` to judge."""
+    types = ", ".join(f"'c{i}': 'VARCHAR'" for i in range(len(header.cells)))
+    source = f"read_csv(?, auto_detect = false, {_DIALECT}, delim = ?, columns = {{{types}}})"
+
+    def select(expressions: dict[int, str]) -> dict[int, pd.Series]:
+        selected = ", ".join(f"{sql} as v{i}" for i, sql in expressions.items())
+        result = database.execute(
+            f"select {selected} from {source}", [str(scratch), header.delimiter]
+        ).fetchnumpy()
+        return {i: pd.Series(result[f"v{i}"], copy=False) for i in expressions}
+
+    found = select({i: f"c{i}" if i in texts else _as_number(f"c{i}", mark) for i in used})
+    doubtful = {i: f"c{i}" for i in used - texts if found[i].hasnans}
+    return found | select(doubtful) if doubtful else found
+
+
+def _as_number(cell: str, mark: str | None) -> str:
+    """DuckDB would read the label 1_1 as eleven."""
+    refused = " or ".join(f"contains({cell}, '{sign}')" for sign in ("_" if mark == "." else "_."))
+    plain = f"replace({cell}, ',', '.')" if mark == "," else cell
+    return f"case when {refused} then null else try_cast({plain} as double) end"
+
+
+def _unreadable(error: Exception, source: str, header: _Header, numbers: np.ndarray) -> UsageError:
+    text = str(error)
+    line = re.search(r"on Line: (\d+)", text)
+    place = (
+        f"Line {numbers[min(int(line[1]) - 2, len(numbers) - 1)]} of {source}" if line else source
+    )
+    if "Expected Number of Columns" in text:
+        shown = re.search(r"Original Line: (.{0,60})", text)
+        return UsageError(
+            f"{place} does not have the header's {len(header.cells)} fields, split at "
+            f"{header.delimiter!r}: {shown[1] if shown else ''!r}. Remove it if it is a note, put "
+            "quotes around a field that holds the delimiter, or name another with --delimiter."
+        )
+    cause = " ".join(text.partition("Possible")[0].splitlines()[1:])[-200:] or text[:200]
+    return UsageError(f"{place} can't be read as a table: {cause.strip()}")

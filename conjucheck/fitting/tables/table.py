@@ -1,0 +1,197 @@
+"""Columns as they were read, and as numbers, labels or times once a model says which it needs."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from pandas.api.types import is_complex_dtype, is_numeric_dtype
+
+from conjucheck.errors import UsageError
+from conjucheck.fitting.tables import numerals
+from conjucheck.fitting.tables.request import Reading
+
+_EXACT_INTEGERS = 2.0**53
+_ROWS_NAMED = 5
+
+
+@dataclass(frozen=True, eq=False)
+class Cells:
+    """A column's distinct cells, their values as numbers, and each row's cell (−1 if missing)."""
+
+    distinct: np.ndarray
+    values: np.ndarray
+    codes: np.ndarray
+
+
+@dataclass(frozen=True, eq=False)
+class Table:
+    """`row_names` and `row_word` say where a row is, as in "line 7".
+
+    `kept` selects the rows that the models see. Every method answers for those rows alone.
+    """
+
+    source: str
+    columns: dict[str, pd.Series]
+    row_names: Any
+    row_word: str
+    reading: Reading
+    notes: list[str]
+    mark: str | None = None
+    kept: np.ndarray | slice = field(default_factory=lambda: slice(None))
+    _cells: dict[str, Cells] = field(default_factory=dict, repr=False)
+
+    def __len__(self) -> int:
+        return len(self.row_names) if isinstance(self.kept, slice) else len(self.kept)
+
+    def where(self, *rows: int) -> str:
+        """Kept rows, by position, as the user would look them up."""
+        names = [str(name) for name in np.asarray(self.row_names)[self.kept][list(rows)]]
+        if len(rows) == 1:
+            return f"{self.row_word} {names[0]}"
+        return f"{self.row_word}s {', '.join(names[:-1])} and {names[-1]}"
+
+    def where_some(self, faulty: np.ndarray) -> str:
+        rows = np.flatnonzero(faulty)
+        more = f" and {len(rows) - _ROWS_NAMED:,} more" if len(rows) > _ROWS_NAMED else ""
+        named = self.where(*rows[:_ROWS_NAMED])
+        return named.replace(" and ", ", ") + more if more else named
+
+    def missing(self, name: str) -> np.ndarray:
+        if self._is_plain(name):
+            return self.columns[name].isna().to_numpy()[self.kept]
+        return self.cells(name).codes[self.kept] < 0
+
+    def complete(self, drop: bool, advice: str) -> "Table":
+        """The rows with a value in every column. The others are refused, unless `drop`."""
+        incomplete = np.zeros(len(self), bool)
+        for name in self.columns:
+            missing = self.missing(name)
+            if missing.any() and not drop:
+                raise UsageError(
+                    f"Column {name!r} of {self.source} has a missing value in "
+                    f"{self.where_some(missing)}{self._spelling(name, missing)}. {advice}"
+                )
+            incomplete |= missing
+        if incomplete.all():
+            raise UsageError(f"{self.source} has no {'complete ' * bool(len(self))}rows of data.")
+        if not incomplete.any():
+            return self
+        note = f"Left out of every model for missing values: {self.where_some(incomplete)}."
+        return replace(self, kept=np.flatnonzero(~incomplete), notes=[*self.notes, note])
+
+    def numbers(self, name: str, advice: str = "") -> np.ndarray:
+        if self._is_plain(name):
+            values = self.columns[name].to_numpy(float, na_value=np.nan)[self.kept]
+        else:
+            cells = self.cells(name)
+            values = cells.values[cells.codes[self.kept]]
+        if not (finite := np.isfinite(values)).all():
+            cell = self._cell(name, int(np.argmin(finite)))
+            raise UsageError(
+                f"Column {name!r} of {self.source} must hold finite numbers, but "
+                f"{self.where(int(np.argmin(finite)))} has {str(cell)[:60]!r}. "
+                + (numerals.advice(cell) or f"Correct it, or list it with --missing.{advice}")
+            )
+        return values
+
+    def labels(self, name: str, *, as_text: bool | None = None) -> Any:
+        """Numbers, so that they sort as such, if that merges no two cells; otherwise text."""
+        column = self.columns[name]
+        if isinstance(column.dtype, pd.CategoricalDtype) and as_text is None:
+            return column.array[self.kept].remove_unused_categories()
+        cells = self.cells(name)
+        present, codes = np.unique(cells.codes[self.kept], return_inverse=True)
+        values = cells.values[present]
+        if as_text is None:
+            exact = (np.abs(values) < _EXACT_INTEGERS).all()
+            as_text = not exact or len(np.unique(values)) < len(values)
+        if as_text:
+            return np.array([_text(cell) for cell in cells.distinct[present]], object)[codes]
+        if not np.isfinite(values).all():
+            self.numbers(name)
+        return (values.astype(np.int64) if (values % 1 == 0).all() else values)[codes]
+
+    def predictor(self, name: str) -> Any:
+        """Numbers, unless the column is categorical by type or holds nothing like a number."""
+        if isinstance(self.columns[name].dtype, pd.CategoricalDtype):
+            return self.labels(name)
+        if not self._is_plain(name):
+            cells = self.cells(name)
+            present = cells.distinct[np.unique(cells.codes[self.kept])]
+            if not any(map(numerals.resembles_number, present)):
+                return self.labels(name)
+        quoted = name if name.isidentifier() else f"`{name}`"
+        return self.numbers(name, f" If the column holds categories, write C({quoted}).")
+
+    def is_numeric(self, name: str) -> bool:
+        """Whether its first value is a number."""
+        if self._is_plain(name):
+            return True
+        cells = self.cells(name)
+        return not np.isnan(cells.values[cells.codes[self.kept][0]])
+
+    def dates(self, name: str) -> pd.DatetimeIndex:
+        """Only ISO 8601 is read from text: 01/02/2024 has two readings."""
+        cells = self.cells(name)
+        texts = [str(cell) for cell in cells.distinct]
+        parsed = pd.to_datetime(texts, format="ISO8601", errors="coerce", utc=True)
+        dates = parsed[cells.codes[self.kept]]
+        if dates.hasnans:
+            row = int(np.argmax(dates.isna()))
+            raise UsageError(
+                f"Column {name!r} of {self.source} must hold numbers, or dates written as "
+                f"2024-01-31, but {self.where(row)} has {str(self._cell(name, row))[:60]!r}."
+            )
+        return dates
+
+    def with_values_in(self, names: Iterable[str]) -> "Table":
+        """All rows that have these columns, kept or not."""
+        whole = replace(self, kept=slice(None))
+        missing = sum((whole.missing(name) for name in names), np.zeros(len(whole), bool))
+        return replace(self, kept=np.flatnonzero(~missing))
+
+    def cells(self, name: str) -> Cells:
+        if name not in self._cells:
+            self._cells[name] = self._read_cells(name)
+        return self._cells[name]
+
+    def _read_cells(self, name: str) -> Cells:
+        try:
+            codes, found = pd.factorize(self.columns[name])
+        except TypeError as error:
+            raise UsageError(f"Column {name!r} of {self.source} holds lists or tables.") from error
+        tidy = [cell.strip() if isinstance(cell, str) else cell for cell in found.tolist()]
+        absent = {"", *self.reading.missing, *self._missing_numbers}
+        merged, distinct = pd.factorize(
+            pd.Series([None if cell in absent else cell for cell in tidy], dtype=object)
+        )
+        mark = self.mark or self.reading.mark or numerals.decimal_mark(distinct)
+        values = [numerals.number(cell, mark, self.reading.thousands) for cell in distinct]
+        return Cells(distinct.to_numpy(), np.array(values), np.append(merged, -1)[codes])
+
+    @property
+    def _missing_numbers(self) -> list[float]:
+        """Codes such as −999."""
+        values = [numerals.number(token, self.mark or ".") for token in self.reading.missing]
+        return [value for value in values if not np.isnan(value)]
+
+    def _is_plain(self, name: str) -> bool:
+        column = self.columns[name]
+        if not is_numeric_dtype(column) or is_complex_dtype(column):
+            return False
+        return not (self._missing_numbers and column.isin(self._missing_numbers).any())
+
+    def _cell(self, name: str, row: int) -> Any:
+        cell = self.columns[name].array[self.kept][row]
+        return cell.strip() if isinstance(cell, str) else cell
+
+    def _spelling(self, name: str, missing: np.ndarray) -> str:
+        cell = self._cell(name, int(np.argmax(missing)))
+        return f", written {cell!r}" if isinstance(cell, str) and cell else ""
+
+
+def _text(cell: object) -> str:
+    """A spreadsheet holds the label 7 as 7.0."""
+    return str(int(cell)) if isinstance(cell, float) and cell.is_integer() else str(cell)

@@ -1,0 +1,115 @@
+"""A fitted model on trial: the oracles judge the engine's numbers on the user's own data."""
+
+from typing import Any
+
+import numpy as np
+from scipy import linalg
+from threadpoolctl import threadpool_limits
+
+import closed_form as cf
+from conjucheck.cases.case import Case, NewRows
+from conjucheck.cases.covariances import Noise
+from conjucheck.fitting.model import Model
+from conjucheck.oracles.answers import MOST_DENSE_ROWS, Answers, beyond_limit
+from conjucheck.results.records import DEFAULT_ORACLES, CaseResult, Check, case_verdict
+from conjucheck.subjects.claims import read_claim
+from conjucheck.subjects.engine import claim_of
+from conjucheck.verdicts.judge import judge
+from conjucheck.verdicts.trial import Trial
+
+
+def verify(model: Model, seed: int, budget: float) -> CaseResult:
+    """`budget` is the chance that a right fit fails."""
+    family = _family(model)
+    n, outcomes = len(model.X), len(model.design.outcomes)
+    p = model.design.X.shape[1] if family == "reference" else model.X.shape[1]
+    labels = {"design": model.design.formula, "V": model.noise.kind, "prior": model.prior.kind}
+
+    def unchecked(checks: list[Check]) -> CaseResult:
+        verdict = case_verdict(checks)
+        return CaseResult(model.name, verdict, family, labels, n, p, outcomes, None, checks)
+
+    has_V = not model.noise.is_identity
+    limits = {o: beyond_limit(o, n, p, outcomes=outcomes, has_V=has_V) for o in DEFAULT_ORACLES}
+    if all(limits.values()):
+        return unchecked([Check("all", o, "not_run", note=str(why)) for o, why in limits.items()])
+    with threadpool_limits(1):
+        try:
+            case = _case(model, family, seed, labels)
+            claim = _claim(model, case)
+            trial = Trial(Answers(case), lambda *_: read_claim(case, claim), "hard", budget=budget)
+            return judge(trial, model.name)
+        except np.linalg.LinAlgError as error:
+            note = f"The oracles can't factor this model's matrices in floating point: {error}."
+            return unchecked([Check("all", "subject", "inconclusive", note=note)])
+
+
+def _family(model: Model) -> str:
+    """A prior that has no family of its own is the same distribution as a normal-gamma."""
+    prior = model.prior
+    if prior.kind in ("reference", "normal_wishart"):
+        return prior.kind
+    if prior.g is not None and not prior.arguments.get("shape"):
+        return "g_prior_offset" if prior.offset else "g_prior"
+    if prior.kind == "known_variance":
+        return "known_variance_offset" if prior.offset else "known_variance"
+    if prior.offset:
+        return "offset"
+    return "normal_gamma" if prior.g is not None else prior.kind
+
+
+def _case(model: Model, family: str, seed: int, labels: dict[str, str]) -> Case:
+    """Under the reference prior, a flat intercept is one more flat coefficient."""
+    X = np.ascontiguousarray(model.design.X if family == "reference" else model.X)
+    (n, p), V = X.shape, model.noise.dense()
+    # A family with an offset claims nothing of it. A prediction where X is 0 is that claim.
+    origin = None
+    if model.prior.offset and family != "reference" and n <= MOST_DENSE_ROWS:
+        variance = 1.0 if V is None else V.diagonal().min()
+        origin = NewRows(np.zeros((1, p)), np.full((1, 1), variance), np.zeros((1, n)))
+    arguments = _arguments(model, family, V)
+    return Case(family, X, model.design.y, Noise.of(V, n), arguments, seed, origin, labels)
+
+
+def _arguments(model: Model, family: str, V: np.ndarray | None) -> dict[str, Any]:
+    given, g = model.prior.arguments, model.prior.g
+    if family == "reference":
+        return {}
+    if family.startswith("g_prior"):
+        return {"g": g}
+    if family == "normal_wishart":
+        keys = {"M0": "mean", "Lambda0": "precision", "nu0": "df", "S0": "scale"}
+        return {name: given[key] for name, key in keys.items()}
+    if family.startswith("known_variance"):
+        return {"w0": given["mean"], "V0": given["covariance"], "sigma2": given["noise_variance"]}
+    noise = {"a0": given["shape"], "b0": given["rate" if "rate" in given else "scale"]}
+    if family == "normal_inverse_gamma":
+        return {"w0": given["mean"], "V0": given["covariance"]} | noise
+    if g is not None:
+        return {"mu0": np.zeros(model.X.shape[1]), "Lambda0": _information(model, V) / g} | noise
+    precision = given["precision"] if "precision" in given else linalg.inv(given["covariance"])
+    return {"mu0": given["mean"], "Lambda0": (precision + precision.T) / 2} | noise
+
+
+def _information(model: Model, V: np.ndarray | None) -> np.ndarray:
+    """XᵀV⁻¹X, with what a flat intercept explains taken out of X."""
+    A, first = model.design.X, int(model.prior.offset)
+    if V is not None:
+        A = linalg.solve_triangular(linalg.cholesky(V, lower=True), A, lower=True)
+    R = np.linalg.qr(A, mode="r")[first:, first:]
+    return R.T @ R
+
+
+def _claim(model: Model, case: Case) -> dict[str, Any]:
+    fit = model.fit
+    claim = claim_of(fit)
+    if case.family_name == "reference":
+        whole = fit.joint_posterior
+        return claim | {"mu_n": whole.mean, "Lambda_n": whole.precision}
+    if "log_bayes_factor" in case.family.keys and case.p:
+        claim["log_bayes_factor"] = cf.log_bayes_factor(fit, model.null())
+    if case.new is not None:
+        at_origin = fit.predict(case.new.X, case.new.V)
+        spread = "predictive_scale" if np.isfinite(at_origin.df) else "predictive_covariance"
+        claim |= {"predictive_mean": at_origin.mean, spread: at_origin.scale}
+    return claim
