@@ -49,7 +49,8 @@ def bridge_sample_density(
     """
     target = Target(log_density)
     check_effort(proposal_draws, target_error)
-    columns = _checked_draws(draws)
+    # (d, chain, draw) is the layout in which the arithmetic is fastest.
+    columns = np.ascontiguousarray(np.moveaxis(checked_draws(draws), -1, 0))
     # Estimates from different draws stay independent even when they are given the same seed.
     generator = np.random.default_rng([as_generator(rng).integers(2**63), zlib.crc32(columns.data)])
     values = _values_at_draws(target, columns)
@@ -102,8 +103,8 @@ def _more_points(points: int, error: float, target_error: float) -> int:
     return min(points << min(doublings, 4), MAX_PROPOSAL_DRAWS)
 
 
-def _checked_draws(draws: ArrayLike) -> np.ndarray:
-    """The draws as (d, chain, draw), the layout in which the arithmetic is fastest."""
+def checked_draws(draws: ArrayLike) -> np.ndarray:
+    """The draws as a finite array (chain, draw, d), if there are enough of them."""
     try:
         array = np.asarray(draws).astype(float, casting="same_kind", copy=False)
     except (TypeError, ValueError) as error:
@@ -115,7 +116,7 @@ def _checked_draws(draws: ArrayLike) -> np.ndarray:
         )
     chains, length, dimension = array.shape
     if dimension > MAX_DIMENSION:
-        raise InvalidArgumentError(f"draws has {dimension:,} dimensions; the limit is 2,000")
+        raise InvalidArgumentError(f"draws has {dimension:,} dimensions; the limit is {MAX_DIMENSION:,}")
     needed = max(200, 6 * dimension)
     if length < MIN_CHAIN_LENGTH or chains * length < needed:
         raise InvalidArgumentError(
@@ -124,7 +125,7 @@ def _checked_draws(draws: ArrayLike) -> np.ndarray:
         )
     if not np.isfinite(array).all():
         raise InvalidArgumentError("draws holds NaN or infinite values")
-    return np.ascontiguousarray(np.moveaxis(array, -1, 0))
+    return array
 
 
 def _values_at_draws(target: Target, draws: np.ndarray) -> np.ndarray:
