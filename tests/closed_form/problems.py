@@ -1,5 +1,6 @@
 """Inputs with none of the symmetries that hide mistakes, and their answers in ball arithmetic."""
 
+import tracemalloc
 from typing import NamedTuple
 
 import numpy as np
@@ -11,6 +12,14 @@ import closed_form as cf
 def positive_definite(rng, size):
     F = rng.normal(size=(size, size))
     return 1.7 * F @ F.T / max(size, 1) + 0.6 * np.eye(size)
+
+
+def peak_bytes(job):
+    tracemalloc.start()
+    job()
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    return peak
 
 
 class Problem(NamedTuple):

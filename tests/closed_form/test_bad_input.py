@@ -159,6 +159,8 @@ BAD = {
     "blocks[2] must be symmetric": lambda: c.BlockDiagonal([EYE, V, SKEWED]),
     "blocks[2] must be positive definite": lambda: c.BlockDiagonal([EYE, V, INDEFINITE]),
     "blocks[1] must be positive definite": lambda: c.BlockDiagonal(np.array([EYE, BARELY])),
+    "blocks[3] must be symmetric": lambda: c.BlockDiagonal([EYE, EYE, EYE, SKEWED]),
+    "blocks[4] must be positive definite": lambda: c.BlockDiagonal([EYE] * 4 + [BARELY]),
     "diagonal must be positive": lambda: c.LowRank([1, 0], EYE),
     "factor must have shape (2, 2)": lambda: c.LowRank([1, 1], X),
     "B must have shape (3,)": lambda: c.AR1(3, 0.5).whiten(y),

@@ -1,6 +1,5 @@
 """One contract holds every structure to its dense definition."""
 
-import tracemalloc
 from fractions import Fraction
 
 import numpy as np
@@ -11,7 +10,7 @@ from scipy import linalg, signal
 
 import closed_form as cf
 from closed_form import covariance as c
-from tests.closed_form.problems import positive_definite, problem
+from tests.closed_form.problems import peak_bytes, positive_definite, problem
 
 N = 70
 RNG = np.random.default_rng(0)
@@ -139,10 +138,8 @@ def test_no_structure_builds_a_square_matrix(index):
     for few in (0, 1, 2):
         V = sized(few)[index]()
         holds_the_contract(V, V.dense())
-    tracemalloc.start()
-    cf.fit(np.ones((n, 1)), np.arange(n), cf.Reference(), sized(n)[index]())
-    peak = tracemalloc.get_traced_memory()[1]
-    tracemalloc.stop()
+    build = sized(n)[index]
+    peak = peak_bytes(lambda: cf.fit(np.ones((n, 1)), np.arange(n), cf.Reference(), build()))
     assert peak < 8 * n * n / 10
 
 

@@ -2,7 +2,6 @@
 
 import dataclasses
 import pickle
-import tracemalloc
 
 import numpy as np
 import pytest
@@ -11,7 +10,14 @@ from numpy.testing import assert_allclose
 from scipy import optimize, stats
 
 import closed_form as cf
-from tests.closed_form.problems import PRIORS, positive_definite, priors, problem, wishart_prior
+from tests.closed_form.problems import (
+    PRIORS,
+    peak_bytes,
+    positive_definite,
+    priors,
+    problem,
+    wishart_prior,
+)
 
 
 def close(actual, expected):
@@ -219,11 +225,10 @@ def test_intervals_densities_and_draws_of_many_rows_take_linear_memory():
     X, y, *_ = case = problem()
     m = 3000
     X_new, fit = np.resize(X, (m, 3)), cf.fit(X, y, case.prior)
-    fit.predict(X).interval()
-    tracemalloc.start()
-    predictive = fit.predict(X_new)
-    predictive.log_density(predictive.interval()[0])
-    predictive.sample(2)
-    peak = tracemalloc.get_traced_memory()[1]
-    tracemalloc.stop()
-    assert peak < 8 * m * m / 20
+
+    def ask():
+        predictive = fit.predict(X_new)
+        predictive.log_density(predictive.interval()[0])
+        predictive.sample(2)
+
+    assert peak_bytes(ask) < 8 * m * m / 20

@@ -2,7 +2,6 @@
 
 import subprocess
 import sys
-import tracemalloc
 
 import numpy as np
 import pytest
@@ -11,7 +10,7 @@ from numpy.testing import assert_allclose
 from scipy import integrate, stats
 
 import closed_form as cf
-from tests.closed_form.problems import PRIORS, priors, problem, wishart_prior
+from tests.closed_form.problems import PRIORS, peak_bytes, priors, problem, wishart_prior
 
 SHAPES = [(13, 3), (1, 1), (2, 5), (40, 35), (7, 0)]
 
@@ -246,11 +245,7 @@ def test_chunks_take_memory_that_does_not_grow():
     X, y, *_ = case = problem(200)
 
     def peak(count):
-        tracemalloc.start()
-        cf.fit_chunks(((X + 1, y + 1) for _ in range(count)), case.prior)
-        result = tracemalloc.get_traced_memory()[1]
-        tracemalloc.stop()
-        return result
+        return peak_bytes(lambda: cf.fit_chunks(((X + 1, y + 1) for _ in range(count)), case.prior))
 
     assert peak(200) < 2 * peak(5)
 
@@ -260,6 +255,7 @@ def test_no_rows_leave_the_prior():
     fit = cf.fit(X[:0], y[:0], case.prior)
     close(fit.log_evidence, 0.0)
     close(fit.posterior.mean, case.mean)
+    close(cf.fit(X[:0], np.ones((0, 20)), case.prior).log_evidence, np.zeros(20))
 
 
 @pytest.mark.parametrize("name", ["normal-gamma", "known", "wishart"])

@@ -230,3 +230,27 @@ def test_a_nearly_exact_fit_is_not_exact():
     assert rate == pytest.approx(squares / 2, rel=1e-12, abs=0)
     shrunk = cf.fit(x[:, None], 3 * x, cf.GPrior(1e20)).posterior.rate
     assert shrunk == pytest.approx(9 * (x @ x) / 2e20, rel=1e-9, abs=0)
+
+
+@pytest.mark.parametrize(("n", "allowed"), [(60, 2.0**9), (22_000, 2.0**17)])
+@pytest.mark.parametrize("digits", [1.5, 2.5, 3.5, 4.5, 6, 7.5, 10, 13.5])
+@pytest.mark.parametrize("trouble", ["collinear", "collinear and quiet", "quiet", "noisy"])
+def test_conditioning_costs_no_more_than_the_stated_roundings(n, allowed, digits, trouble):
+    """Each row is repeated, which leaves a small problem for ball arithmetic."""
+    rng, small, copies = np.random.default_rng(0), 10.0**-digits, n // 20
+    X, noise = rng.normal(size=(20, 2)) * [1e3, 1], rng.normal(size=20)
+    if trouble.startswith("collinear"):
+        X[:, 1] = X[:, 0] / 1e3 + small * X[:, 1]
+    noise -= X @ np.linalg.lstsq(X, noise, rcond=0)[0]
+    y = X @ [1e-3, 1] + noise * {"collinear": 1, "noisy": 1 / small}.get(trouble, small)
+    prior = cf.NormalGamma([0, 0], 1e-60 * np.eye(2), 1, 1e-60)
+    truth = exact(X, y, prior)
+    posterior = cf.fit(np.tile(X, (copies, 1)), np.tile(y, copies), prior).posterior
+    tolerance, units = allowed * 2.0**-52, np.array([1e3, 1])
+    error = np.abs(posterior.mean - truth.mean) @ units
+    # The gradient holds 90 bits of its largest terms, 80 of typical ones, and κ² multiplies that.
+    unrefinable = 2.0**-80 / small**2 if trouble == "collinear" else 0
+    assert error <= tolerance * np.abs(truth.mean) @ units + unrefinable
+    assert_allclose(posterior.rate, copies * truth.rate, rtol=tolerance)
+    log_det = 2 * np.log(np.abs(posterior.root.diagonal())).sum() - 2 * np.log(copies)
+    assert log_det == pytest.approx(truth.log_det_precision, abs=8 * tolerance)

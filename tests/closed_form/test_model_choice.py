@@ -241,3 +241,56 @@ def test_an_exact_fit_has_no_maximum():
     for arguments in [(X, X @ beta), (X[:2], np.zeros(2))]:
         with pytest.raises(cf.ImproperError, match="without bound"):
             cf.maximize_evidence(*arguments)
+
+
+@pytest.mark.parametrize("unit", [1e-40, 1e40])
+@pytest.mark.parametrize("noise", [1, 1e-9])
+@pytest.mark.parametrize("graded", [1, 1e6])
+def test_evidence_procedure_follows_the_units_of_x(unit, noise, graded):
+    X, y, _, beta, _ = problem()
+    X, y = np.c_[X, X[:, 0]] * [1, graded, 1, 1], X @ beta + noise * np.sin(y)
+    first, second = cf.maximize_evidence(X, y), cf.maximize_evidence(unit * X, y)
+    assert first.boundary is second.boundary is None
+    assert second.prior_precision / unit**2 == pytest.approx(first.prior_precision, rel=1e-5)
+    assert second.effective_parameters == pytest.approx(first.effective_parameters, rel=1e-5)
+    assert first.effective_parameters < 3 + 1e-9
+
+
+@pytest.mark.parametrize("signal", [1 + 1e-5, 2.0, 1e20])
+@pytest.mark.parametrize("s", [1e-9, 1e9])
+def test_evidence_procedure_with_one_coefficient_matches_its_closed_form(signal, s):
+    best = cf.maximize_evidence(s * np.eye(5, 1), 3 * np.r_[signal**0.5, 1, -1, 1, 1])
+    assert best.noise_precision == pytest.approx(1 / 9, rel=1e-9)
+    assert best.prior_precision == pytest.approx(s**2 / (9 * (signal - 1)), rel=1e-8, abs=0)
+
+
+@pytest.mark.parametrize("unit", [1e-20, 1, 1e20])
+def test_dependent_rows_that_agree_are_an_exact_fit(unit):
+    X, y, *_ = problem(2, 5)
+    mixing = np.array([[1, 0], [0, 1], [0.3, 0.7]])
+    for columns in (1, np.array([1e6, 1, 1, 1, 1])):
+        with pytest.raises(cf.ImproperError, match="without bound"):
+            cf.maximize_evidence(unit * columns * (mixing @ X), np.ones(3) * y[0])
+
+
+def test_evidence_procedure_with_nothing_to_spare():
+    for X, y, offset in [([[1.0, 2]], [3], True), (np.ones((0, 2)), [], False)]:
+        with pytest.raises(cf.ImproperError, match="without bound"):
+            cf.maximize_evidence(X, y, offset=offset)
+    assert cf.maximize_evidence(np.ones((2, 0)), [1, 3]).noise_precision == pytest.approx(0.2)
+
+
+@pytest.mark.parametrize("name", ["normal-gamma", "wishart"])
+@pytest.mark.parametrize("outlier", [1e3, 1e10, 3e11, 7e12, 1e14])
+def test_leave_one_out_of_a_row_that_holds_all_the_residual(name, outlier):
+    X, Y, *_ = case = problem(outcomes=(1,))
+    Y[4] += outlier
+    prior = any_prior(case, name)
+    expected = held_out(X, Y, prior, np.eye(13), np.arange(13) == 4)[0]
+    close(cf.leave_one_out(X, Y, prior).per_row[4], expected)
+
+
+@pytest.mark.parametrize(("shape", "variance"), [(0.75, np.inf), (1, np.inf), (1.25, 20)])
+def test_a_mixture_has_a_variance_only_past_two_degrees_of_freedom(shape, variance):
+    part = cf.NormalGamma([0], [[0.25]], shape, shape).coefficients
+    close(cf.average_predictions([part], [1]).variance, variance)

@@ -1,0 +1,50 @@
+"""Results cannot be changed, and an incomplete subclass cannot be built."""
+
+import dataclasses
+
+import numpy as np
+import pytest
+
+import closed_form as cf
+from tests.closed_form.problems import priors, problem, wishart_prior
+
+
+def results():
+    X, y, *_ = case = problem()
+    fit = cf.fit(X, y, case.prior)
+    return [
+        *priors(case).values(),
+        wishart_prior(problem(outcomes=(2,))),
+        fit,
+        fit.data,
+        fit.predict(X),
+        fit.posterior.sample(2),
+        cf.average_predictions([fit.predict(X)], [1]),
+        cf.cross_validate(X, y, case.prior),
+        cf.leave_one_out(X, y, case.prior),
+        cf.maximize_evidence(X, y),
+    ]
+
+
+def test_results_are_frozen_and_only_those_without_arrays_compare_by_value():
+    for result, twin in zip(results(), results(), strict=True):
+        with pytest.raises(dataclasses.FrozenInstanceError):
+            result.anything = 1
+        by_value = isinstance(result, cf.GPrior | cf.UnitInformation | cf.Reference)
+        assert len({result, twin}) == (1 if by_value else 2)
+
+
+def test_results_print_their_answers_and_not_their_workings():
+    X, y, *_ = problem()
+    best = cf.maximize_evidence(X, y)
+    assert "fit=" not in repr(best)
+    assert repr(best.fit.predict(X[:0])) == "StudentT(mean=array([], dtype=float64))"
+    assert repr(cf.Reference()) == "Reference()"
+    assert repr(cf.GPrior(np.int64(3))) == "GPrior(g=3.0, shape=0.0, rate=0.0)"
+
+
+def test_what_a_subclass_must_supply():
+    needed = {"log_det", "diagonal", "_whiten", "_dense"}
+    assert cf.covariance.Covariance.__abstractmethods__ == needed
+    assert cf.Prior.__abstractmethods__ == {"check", "belief", "posterior_type"}
+    assert cf.priors.Conjugate.__abstractmethods__ == {"noise", "_fields"}
