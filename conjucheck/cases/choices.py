@@ -32,7 +32,9 @@ class Choices:
     def integer(self, low: int, high: int) -> int:
         from hypothesis.strategies import integers  # the subject's process has no use for it
 
-        return self._draw(integers(low, high))
+        # From 0, the shrinker would take it for a branch and redraw what follows, mixing in
+        # constants from whatever modules the process has imported.
+        return low - 1 + self._draw(integers(1, high - low + 1))
 
     def one_of(self, options: Sequence[T]) -> T:
         return options[self.integer(0, len(options) - 1)]

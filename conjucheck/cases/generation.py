@@ -4,18 +4,24 @@ Hypothesis's own search favours simple values and mixes in constants from import
 run feeds the strategy uniform bytes through `fuzz_one_input`, which does neither.
 """
 
+import itertools
 from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import dataclass
 from typing import Any
 
+import hypothesis
 import numpy as np
 from hypothesis import HealthCheck, Phase, Verbosity, given, settings
 from hypothesis.database import InMemoryExampleDatabase
 from hypothesis.strategies import SearchStrategy
 
 from conjucheck.cases.case import Case
+from conjucheck.cases.files import fingerprint
 from conjucheck.errors import UsageError
 
 _MOST_TRIES = 2000
+_DRAWS_A_CALL = 2  # many choices lead to a case that has been seen
 
 
 def generate(strategy: SearchStrategy[Case], seed: int, index: int) -> Case:
@@ -25,29 +31,46 @@ def generate(strategy: SearchStrategy[Case], seed: int, index: int) -> Case:
     return found[-1]
 
 
-def shrink(
-    strategy: SearchStrategy[Case], seed: int, index: int, fails: Callable[[Case], bool]
-) -> Case | None:
-    """The plainest case that `fails`, starting from the one at `index`; None if that one passes."""
-    failing: list[Case] = []
+@dataclass(frozen=True)
+class Source:
+    """What `generate` draws a case from."""
+
+    strategy: SearchStrategy[Case]
+    seed: int
+    index: int
+
+
+def shrink(source: Source, fails: Callable[[Case], bool], most_calls: int) -> None:
+    """Put plainer and plainer cases to `fails`, starting from the one that the source draws.
+
+    It is asked about no case twice, and the same answers always lead to the same questions.
+    """
+    verdicts: dict[bytes, bool] = {}
+    draws = itertools.count()
 
     def check(case: Case) -> None:
-        if fails(case):
-            failing.append(case)
+        key = fingerprint(case)
+        if next(draws) > _DRAWS_A_CALL * most_calls + 100 or len(verdicts) >= most_calls:
+            raise _Spent
+        if key not in verdicts:
+            verdicts[key] = fails(case)
+        if verdicts[key]:
             raise _Failing
 
-    test = _as_test(strategy, check)
-    for step in (lambda: _feed(test, seed, index), test):
-        try:
-            step()
-        except _Failing:
-            continue
-        break
-    return failing[-1] if failing else None
+    test = _as_test(source.strategy, check)
+    try:
+        _feed(test, source.seed, source.index)  # which leaves a failing case in the test's database
+    except _Failing:
+        with suppress(_Failing, _Spent):
+            test()
 
 
 class _Failing(Exception):
     pass
+
+
+class _Spent(BaseException):
+    """Hypothesis would take an `Exception` for a failure, and carry on."""
 
 
 def _as_test(strategy: SearchStrategy[Case], use: Callable[[Case], None]) -> Any:
@@ -60,6 +83,7 @@ def _as_test(strategy: SearchStrategy[Case], use: Callable[[Case], None]) -> Any
         suppress_health_check=list(HealthCheck),
         verbosity=Verbosity.quiet,
     )
+    @hypothesis.seed(0)
     @given(strategy)
     def test(case: Case) -> None:
         use(case)

@@ -73,6 +73,10 @@ def validate(
     out: Annotated[Path | None, _option(_RUN, "Default: a new folder under reports/runs.")] = None,
     resume: Annotated[bool, _option(_RUN, "Finish a run that was stopped.", "--resume")] = False,
     overwrite: Annotated[bool, _option(_RUN, "Replace the run in --out.", "--overwrite")] = False,
+    remember: Annotated[
+        bool,
+        _option(_RUN, "Keep failing cases, and try them first.", "--remember/--no-remember"),
+    ] = True,
     workers: Annotated[int | None, _option(_RUN, "Processes. Default: one a core.")] = None,
     scheduler: Annotated[
         str | None, _option(_RUN, "Run on the Dask cluster at this address.")

@@ -138,8 +138,8 @@ class Failure:
     case_id: str | None  # None where only the pooled evidence shows it
     diagnosis: list[str]  # sentences, the most telling first
     shrunk: dict[str, str] = field(default_factory=dict)  # the small case's arguments, printed
-    case_file: str | None = None
-    replay: str | None = None  # a command
+    case_file: str | None = None  # in the run's folder
+    replay: str | None = field(default=None, compare=False)  # a command, which names that folder
 
 
 @dataclass(frozen=True)

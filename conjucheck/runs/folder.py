@@ -30,9 +30,13 @@ class Folder:
     def journal(self) -> Path:
         return self.path / "journal.jsonl"
 
+    def failing_case(self, number: int) -> Path:
+        return self.path / f"failing-case-{number}.json"
+
     @property
     def outputs(self) -> list[Path]:
-        return [path for path in (self.results, self.report, self.journal) if path.exists()]
+        paths = [self.results, self.report, self.journal, *self.path.glob("failing-case-?.json")]
+        return [path for path in paths if path.exists()]
 
 
 @contextmanager

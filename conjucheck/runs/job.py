@@ -9,7 +9,12 @@ from threadpoolctl import threadpool_limits
 
 from conjucheck import strategies
 from conjucheck.cases.case import Case
+from conjucheck.cases.files import SavedCase
 from conjucheck.cases.generation import generate
+from conjucheck.diagnosis.examiner import Examiner
+from conjucheck.diagnosis.explanation import Explanation, explain
+from conjucheck.diagnosis.probing import Origin
+from conjucheck.diagnosis.symptoms import Lead
 from conjucheck.oracles.answers import Answers
 from conjucheck.results.records import CaseResult
 from conjucheck.runs.settings import Settings
@@ -56,6 +61,28 @@ def run_case(settings: Settings, subject: Subject, index: int, round: int) -> Ca
     with one_at_a_time:
         _use_one_thread()
         return judge(job.trial(job.case(index), index, round), str(index), with_detail=round == 0)
+
+
+def run_saved(settings: Settings, subject: Subject, index: int, saved: SavedCase) -> CaseResult:
+    """Its index is negative, and its share of the budget is one that no generated case has."""
+    with one_at_a_time:
+        _use_one_thread()
+        return judge(Job(settings, subject).trial(saved.case, settings.cases - index), saved.id)
+
+
+def diagnose(
+    settings: Settings, subject: Subject, leads: list[Lead], saved: tuple[SavedCase, ...]
+) -> list[Explanation]:
+    job, by_id = Job(settings, subject), {each.id: each.case for each in saved}
+    origin = Origin(settings.scope, subject.arguments, settings.seed)
+    with one_at_a_time:
+        _use_one_thread()
+        with_cases = [
+            (lead, [by_id.get(each.id) or job.case(int(each.id)) for each in lead.examples])
+            for lead in leads
+        ]
+        examiner = Examiner(job.process(), case_budget(settings.false_alarm_budget, 0))
+        return explain(with_cases, origin, examiner)
 
 
 _strategy = lru_cache(maxsize=64)(strategies.cases)

@@ -8,6 +8,7 @@ from typing import Any, Self
 
 import msgspec
 
+from conjucheck.cases.files import SavedCase
 from conjucheck.results.files import decode, replacing
 from conjucheck.results.records import CaseResult, SubjectRecord
 from conjucheck.runs.settings import Settings
@@ -21,6 +22,7 @@ class Header:
     settings: Settings
     subject: SubjectRecord
     versions: dict[str, str]
+    saved: tuple[SavedCase, ...] = ()  # earlier failures, whose indices count up to −1
 
 
 @dataclass(frozen=True)

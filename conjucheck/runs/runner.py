@@ -9,9 +9,20 @@ from importlib import metadata
 
 import msgspec
 
+from conjucheck.cases.files import SavedCase, write_case
+from conjucheck.diagnosis.pooled import about_pooled
+from conjucheck.diagnosis.symptoms import leads
 from conjucheck.families import FAMILIES
-from conjucheck.results.records import FORMAT, CaseResult, Failure, Pooled, Results, SubjectRecord
-from conjucheck.results.summary import describe
+from conjucheck.results.records import (
+    FORMAT,
+    CaseResult,
+    Failure,
+    Kind,
+    Pooled,
+    Results,
+    SubjectRecord,
+)
+from conjucheck.runs.failures import printed, replay_command, saved_subject
 from conjucheck.runs.folder import Folder
 from conjucheck.runs.journal import Header, Journal, Journalled
 from conjucheck.runs.settings import Settings
@@ -23,17 +34,19 @@ from conjucheck.verdicts.grading import grade
 LIBRARIES = ("conjucheck", "numpy", "scipy", "pymc", "pytensor", "nutpie", "numba", "arviz-stats",
              "hypothesis", "python-flint")  # fmt: skip
 
+_JOB = "conjucheck.runs.job"
+
 #: Told what is being done, how much of it is finished, and how much there is.
 Progress = Callable[[str, int, int | None], None]
 
 
-def header(settings: Settings, subject: Subject) -> Header:
-    held = {}
+def header(settings: Settings, subject: Subject, saved: tuple[SavedCase, ...] = ()) -> Header:
+    held: dict[str, str] = {}
     for name in settings.families:
         held |= FAMILIES[name].describe_held(subject.arguments)
     record = SubjectRecord(subject.name, subject.digest, subject.arguments, held)
     versions = {"python": platform.python_version()} | {n: metadata.version(n) for n in LIBRARIES}
-    return Header(FORMAT, settings, record, versions)
+    return Header(FORMAT, settings, record, versions, saved)
 
 
 class Run:
@@ -51,6 +64,7 @@ class Run:
         self._folder = folder
         self._started = time.monotonic() - journal.elapsed
         self._end, self._notes = self.settings.cases, list[str]()
+        self._saved = range(-len(about.saved), 0)
 
     @property
     def elapsed(self) -> float:
@@ -59,14 +73,17 @@ class Run:
     def finish(self) -> Results:
         """Do whatever the journal doesn't hold yet."""
         settings = self.settings
-        cases = self._cases()
+        self._try_saved()
+        generated = self._cases()
+        cases = Journalled(self._journal, range(self._saved.start, self._saved.stop or self._end))
         counts = Counter({"pass": 0, "fail": 0, "inconclusive": 0})
-        kinds = Counter[str | None]()
+        kinds = Counter[Kind | None]()
         for case in cases:
             counts[case.verdict] += 1
             kinds[case.kind] += case.kind is not None
+        # A saved case was chosen for its error, which would bias what is pooled.
         again = None if counts["fail"] else self._again
-        pooled = pooling.pool(cases, again, settings.false_alarm_budget)
+        pooled = pooling.pool(generated, again, settings.false_alarm_budget)
         verdict = pooling.run_verdict(counts, pooled)
         kind = kinds.most_common(1)[0][0]
         if settings.is_quick and kind == "formula":
@@ -78,32 +95,50 @@ class Run:
             versions=self.about.versions,
             subject=self.about.subject,
             settings=msgspec.to_builtins(settings),
-            command=settings.command(self.subject, len(cases)),
+            command=settings.command(self.subject, len(generated) or settings.cases),
             families={name: FAMILIES[name].title for name in settings.families},
             counts=dict(counts),
-            kind=kind,  # type: ignore[arg-type]
+            kind=kind,
             pooled=pooled,
             sensitivity=pooling.sensitivity(cases, pooled),
-            grade=grade(cases),
-            failures=self._explain(cases, pooled) if verdict == "fail" else [],
+            grade=grade(generated),
+            failures=self._explain(pooled, kind) if verdict == "fail" else [],
             notes=self._notes,
             finished=datetime.now(UTC).isoformat(timespec="seconds"),
             seconds=self.elapsed,
             cases=cases,
         )
 
+    def _try_saved(self) -> None:
+        """One at a time, as the first that ends the run leaves the rest untried."""
+        journal, saved, failed = self._journal, self.about.saved, 0
+        for index in self._saved:
+            if not journal.has(index):
+                arguments = self.settings, self.subject, index, saved[index]
+                case = self._workers.one(f"{_JOB}:run_saved", *arguments)
+                journal.add(index, 0, self.elapsed, case)
+            failed += journal.case(index).verdict == "fail"
+            if self._ends_the_run(journal.case(index)):
+                self._saved, self._end = range(self._saved.start, index + 1), 0
+                self._notes.append("The run stopped at a case that was saved from an earlier one.")
+                return
+        if saved:
+            self._notes.append(
+                f"Failing cases saved from earlier runs were tried first: {failed} of "
+                f"{len(saved)} still fail{'s' * (failed == 1)}."
+            )
+
     def _cases(self) -> Journalled:
         """The cases up to the first that ends the run, whichever order they finish in."""
-        done = len(self._journal)
+        done = len(self._journal) - len(self._saved)
         total = None if self.settings.time_budget else self._end
         for index, case in self._results(self._indices(), 0):
             if self._ends_the_run(case):
                 self._end = min(self._end, index + 1)
             done += 1
             self._progress("Checking cases", min(done, self._end), total)
-        if self._end < self.settings.cases and self._ends_the_run(
-            self._journal.case(self._end - 1)
-        ):
+        is_short = 0 < self._end < self.settings.cases
+        if is_short and self._ends_the_run(self._journal.case(self._end - 1)):
             self._notes.append(f"The run stopped at its first such failure, case {self._end - 1}.")
         return Journalled(self._journal, range(self._end))
 
@@ -131,7 +166,7 @@ class Run:
                 elif round == 0 and self._ends_the_run(journal.case(index)):
                     self._end = min(self._end, index + 1)
 
-        for (_, _, index, _), case in self._workers.map("conjucheck.runs.job:run_case", calls()):
+        for (_, _, index, _), case in self._workers.map(f"{_JOB}:run_case", calls()):
             journal.add(index, round, self.elapsed, case)
             yield index, case
 
@@ -141,10 +176,23 @@ class Run:
             self._progress("Confirming a suspected bias on fresh draws", done, len(indices))
         return Journalled(self._journal, indices, 1)
 
-    def _explain(self, cases: Sequence[CaseResult], pooled: list[Pooled]) -> list[Failure]:
-        for case in cases:
-            if case.verdict == "fail":
-                return [
-                    Failure(case.id, [describe(c) for c in case.checks if c.verdict == "fail"][:5])
-                ]
-        return [Failure(None, [describe(p.check) for p in pooled if p.check.verdict == "fail"])]
+    def _explain(self, pooled: list[Pooled], kind: Kind | None) -> list[Failure]:
+        """Saved cases come last, so that they change no diagnosis that the run can give alone."""
+        settings, subject, saved = self.settings, self.subject, self.about.saved
+        found = leads(Journalled(self._journal, range(self._end)))
+        found = found or leads(Journalled(self._journal, self._saved))
+        if not found:
+            return [Failure(None, about_pooled(pooled, kind))]
+
+        self._progress("Shrinking and diagnosing", 0, None)
+        explained = self._workers.one(f"{_JOB}:diagnose", settings, subject, found, saved)
+        failures = []
+        for number, explanation in enumerate(explained, 1):
+            case, path = explanation.case, self._folder.failing_case(number)
+            profile = settings.scope.profile
+            write_case(SavedCase.of(case, saved_subject(subject), profile, settings.oracles), path)
+            shown, replay = printed(case, subject.arguments), replay_command(path, subject)
+            failures.append(
+                Failure(explanation.case_id, explanation.sentences, shown, path.name, replay)
+            )
+        return failures

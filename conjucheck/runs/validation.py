@@ -1,5 +1,6 @@
 """`conjucheck.validate`: the way in, for the command line, Python and pytest alike."""
 
+import itertools
 import secrets
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
@@ -12,11 +13,13 @@ from rich.console import Console
 from rich.progress import MofNCompleteColumn
 from rich.progress import Progress as ProgressBar
 
+from conjucheck.cases.files import read_case
 from conjucheck.cases.scope import Scope, family_named
 from conjucheck.errors import RunError, UsageError, unknown
 from conjucheck.results.files import read_results, write_results
 from conjucheck.results.records import EXACT_ORACLES, Results
 from conjucheck.runs import folder as folders
+from conjucheck.runs import memory
 from conjucheck.runs.journal import Header, Journal, read_header
 from conjucheck.runs.runner import Progress, Run, header
 from conjucheck.runs.settings import MOST_CASES, Settings, default_families
@@ -36,6 +39,7 @@ def validate(
     resume: bool = False,
     overwrite: bool = False,
     report: bool = True,
+    remember: bool = True,
     workers: int | None = None,
     scheduler: str | None = None,
     progress: bool = True,
@@ -45,14 +49,15 @@ def validate(
 
     The subject is a function, `"file.py:function"`, `"package.module:function"`, a `command` with
     the `arguments` that it reads, or nothing for the built-in engine. `out` receives `results.json`
-    and `report.html`.
+    and `report.html`. Unless `remember` is false, a failing case is kept under `.conjucheck/` and
+    tried first on the subject's next run.
 
     `options` decide the results, and any that is None keeps its default: `cases`, `seed`, `family`,
     `profile`, `quick`, `oracles`, `time_budget`, `timeout`, `fail_fast`, `false_alarm_budget`, and
     the limits on cases `designs`, `covariances`, `priors`, `max_n`, `max_p` and `full_rank`.
     """
     options = _normalised(options)
-    tested = _subject(subject, command, arguments, options.get("families"))
+    tested = named_subject(subject, command, arguments, options.get("families"))
     first_guess = _settings(options, tested)  # so that a bad option is refused before anything else
     tested = _loaded(tested, first_guess.timeout)
     with (
@@ -63,7 +68,8 @@ def validate(
         settings = _settings(options, tested, earlier) if earlier else first_guess
         for name in settings.families:
             tested = tested.taking(family_named(name).offered, name)
-        about = header(settings, tested)
+        saved = memory.recall(tested, settings) if remember and not earlier else ()
+        about = header(settings, tested, earlier.saved if earlier else saved)
         if earlier is not None:
             _require_the_same(earlier, about, folder.path)
         try:
@@ -71,6 +77,8 @@ def validate(
                 with Journal(folder.journal, about) as journal, _progress(progress) as show:
                     results = Run(about, tested, journal, pool, show, folder).finish()
                     write_results(results, folder.results)
+                    if remember:
+                        _remember(tested, results, folder, len(about.saved))
                 folder.journal.unlink()
             results = read_results(folder.results)
             if report:
@@ -79,10 +87,16 @@ def validate(
                 write_report(results, folder.report)
         except OSError as error:
             raise RunError(
-                f"Can't write to {folder.path}: {error.strerror}. Nothing finished is lost: "
-                "repeat the command with --resume."
+                f"Can't write to {folder.path}: {error.strerror or error}. "
+                "Nothing finished is lost: repeat the command with --resume."
             ) from error
     return results
+
+
+def _remember(subject: Subject, results: Results, folder: folders.Folder, saved: int) -> None:
+    failing = [read_case(folder.path / f.case_file) for f in results.failures if f.case_file]
+    tried = itertools.islice(results.cases, saved)
+    memory.remember(subject, failing, [case.id for case in tried if case.verdict == "pass"])
 
 
 def _normalised(options: dict[str, Any]) -> dict[str, Any]:
@@ -122,10 +136,11 @@ def _settings(options: dict[str, Any], subject: Subject, earlier: Header | None 
         values = vars(earlier.settings) | vars(earlier.settings.scope)
     values = values | options
     scope = Scope(**{f.name: values.pop(f.name) for f in fields(Scope) if f.name in values})
-    return Settings(**values | {"scope": scope})
+    values["scope"] = scope
+    return Settings(**values)
 
 
-def _subject(
+def named_subject(
     source: Any,
     command: str | None,
     arguments: Iterable[str] | None,

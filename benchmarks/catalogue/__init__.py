@@ -1,0 +1,1 @@
+"""The fault catalogue, run against the suite: `python -m benchmarks.catalogue`."""

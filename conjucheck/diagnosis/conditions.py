@@ -1,0 +1,170 @@
+"""Under which conditions a subject fails.
+
+A condition is named only if every failing case meets it, and failing cases pass once that alone is
+changed about them.
+"""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from conjucheck.cases.case import Case
+from conjucheck.diagnosis import changes
+from conjucheck.diagnosis.changes import MATRIX, MEAN, Change, Edit
+from conjucheck.diagnosis.examiner import Examiner, Observation
+from conjucheck.diagnosis.symptoms import Symptom
+
+
+@dataclass(frozen=True)
+class Condition:
+    words: str
+    holds: Callable[[Case], bool]
+    lifted: Change  # a case in which it doesn't hold
+    implies: tuple[str, ...] = ()
+
+
+def _differs(value: np.ndarray | float | None, edit: Edit) -> bool:
+    return value is not None and not np.allclose(
+        value, edit(value), rtol=0, atol=1e-9 * np.abs(value).max()
+    )
+
+
+def _of_noise(words: str, edit: Edit, *implies: str) -> Condition:
+    return Condition(words, lambda case: _differs(case.V, edit), changes.noise(edit), implies)
+
+
+def _of_prior(words: str, names: tuple[str, ...], edit: Edit, *implies: str) -> Condition:
+    def holds(case: Case) -> bool:
+        return _differs(changes.of_prior(case, names), edit)
+
+    return Condition(words, holds, changes.prior(names, edit), implies)
+
+
+def _of_new_rows(words: str, name: str, edit: Edit) -> Condition:
+    def holds(case: Case) -> bool:
+        return _differs(getattr(case.new, name, None), edit)
+
+    return Condition(words, holds, changes.new_rows(name, edit))
+
+
+def _without_negative_entries(V: np.ndarray) -> np.ndarray:
+    return V if V.min() >= 0 else V**2 / np.sqrt(np.outer(np.diag(V), np.diag(V)))
+
+
+def _with_weights_summing_to_n(V: np.ndarray) -> np.ndarray:
+    return V * np.mean(1 / np.diag(V))
+
+
+def _of_full_rank(case: Case) -> Case:
+    shift = case.rng(6).standard_normal(case.X.shape) * (np.abs(case.X).mean() or 1)
+    return changes.design(lambda X: X + shift)(case)
+
+
+def _one_row_fewer(case: Case) -> Case:
+    return changes.first_rows(case, case.n - 1)
+
+
+_V, _DENSE_V, _SINGULAR = "V ≠ I", "V is not diagonal", "X has dependent columns"
+_V_SIZE, _V_DIAGONAL = "det V ≠ 1", "V's diagonal is not all 1"
+_WEIGHTS = "the weights 1/Vᵢᵢ don't sum to n"
+_PRIOR, _PRIOR_SIZE = "the prior's matrix is not I", "the determinant of the prior's matrix ≠ 1"
+_SHAPE, _RATE, _VARIANCE = "a₀ is neither 1 nor 2", "b₀ ≠ 1", "σ² ≠ 1"
+
+CONDITIONS = (
+    _of_noise(_V, changes.identity),
+    _of_noise(_V_SIZE, changes.unit_determinant, _V),
+    _of_noise(_V_DIAGONAL, changes.correlation, _V),
+    _of_noise(_WEIGHTS, _with_weights_summing_to_n, _V),
+    _of_noise(_DENSE_V, changes.diagonal, _V, "n > 1"),
+    _of_noise("V has a negative correlation", _without_negative_entries, _DENSE_V, _V, "n > 1"),
+    _of_prior("the prior mean ≠ 0", MEAN, np.zeros_like),
+    _of_prior(_PRIOR, MATRIX, changes.identity),
+    _of_prior(_PRIOR_SIZE, MATRIX, changes.unit_determinant, _PRIOR),
+    _of_prior("the prior's matrix is not diagonal", MATRIX, changes.diagonal, _PRIOR, "p > 1"),
+    _of_prior(_SHAPE, ("a0",), lambda a0: 1.0 if a0 == 1 else 2.0),
+    _of_prior(_RATE, ("b0",), lambda b0: 1.0),
+    _of_prior(_VARIANCE, ("sigma2",), lambda sigma2: 1.0),
+    _of_new_rows("V_cross ≠ 0", "V_cross", np.zeros_like),
+    _of_new_rows("V_new ≠ I", "V", changes.identity),
+    Condition(
+        "X is not centred",
+        lambda case: case.n > 1 and _differs(case.X, changes.centred),
+        changes.design(changes.centred),
+    ),
+    Condition(
+        "X is in column-major (Fortran) order",
+        lambda case: not case.X.flags.c_contiguous,
+        lambda case: replace(case, X=np.ascontiguousarray(case.X)),
+        ("n > 1", "p > 1"),
+    ),
+    Condition(
+        "p > n",
+        lambda case: case.p > case.n,
+        lambda case: changes.first_columns(case, case.n),
+        ("p > 1",),
+    ),
+    Condition(
+        _SINGULAR,
+        lambda case: np.linalg.matrix_rank(case.X) < case.p,
+        lambda case: _of_full_rank(changes.first_columns(case, case.n)),
+        ("p > 1",),
+    ),
+    Condition("n is odd", lambda case: case.n % 2 == 1, _one_row_fewer),
+    Condition("n is even", lambda case: case.n % 2 == 0, _one_row_fewer, ("n > 1",)),
+    Condition("n > 1", lambda case: case.n > 1, lambda case: changes.first_rows(case, 1)),
+    Condition("p > 1", lambda case: case.p > 1, lambda case: changes.first_columns(case, 1)),
+)
+
+
+#: Those that can't be lifted without taming the size of some number.
+OF_MAGNITUDE = {_V_SIZE, _V_DIAGONAL, _WEIGHTS, _PRIOR_SIZE, _SHAPE, _RATE, _VARIANCE}
+
+
+def conditions(
+    examiner: Examiner, symptom: Symptom, failing: list[Observation], confirmations: int
+) -> list[str]:
+    """The conditions that the failure needs, without those that follow from the others."""
+    found = [
+        condition
+        for condition in CONDITIONS
+        if all(condition.holds(seen.case) for seen in failing)
+        and _is_needed(_cures(examiner, symptom, condition, failing), confirmations)
+    ]
+    implied = {words for condition in found for words in condition.implies}
+    if any(condition.words == "p > n" for condition in found):
+        implied.add(_SINGULAR)
+    return [condition.words for condition in found if condition.words not in implied]
+
+
+def _is_needed(cures: Iterator[bool], confirmations: int) -> bool:
+    for confirmed, is_cured in enumerate(cures, 1):
+        if not is_cured or confirmed == confirmations:
+            return is_cured
+    return False
+
+
+def _cures(
+    examiner: Examiner, symptom: Symptom, condition: Condition, failing: list[Observation]
+) -> Iterator[bool]:
+    """For each case in which the condition can be lifted, whether that ends the failure."""
+    for before in failing:
+        changed = changes.attempt(condition.lifted, before.case)
+        after = examiner.observe(changed, before.trial.profile) if changed else None
+        if after is None:
+            continue
+        if symptom in after.symptoms:
+            yield False
+        elif symptom.sort != "value" or _would_have_shown(symptom, before, after):
+            yield True
+
+
+def _would_have_shown(symptom: Symptom, before: Observation, after: Observation) -> bool:
+    """A case that passes only because it allows more rounding shows nothing."""
+    if after.claim is None:
+        return False
+    if after.claim.kind == "sampler":  # and a marginal failure may pass by chance
+        failed = [check for check in before.checks if check.verdict == "fail"]
+        return any(abs(check.error or 0) > 2 * (check.tolerance or 0) for check in failed)
+    error, tolerance = before.check_of(symptom).error, after.check_of(symptom).tolerance
+    return error is None or (tolerance is not None and abs(error) > 2 * tolerance)

@@ -1,0 +1,34 @@
+"""A bias that shows only over a whole run."""
+
+from conjucheck.diagnosis.draws import about_draws, first_statistic
+from conjucheck.results.records import Kind, Pooled
+from conjucheck.results.summary import describe
+
+
+def about_pooled(pooled: list[Pooled], kind: Kind | None) -> list[str]:
+    """For a run in which only the evidence pooled over the cases fails."""
+    failed = [entry for entry in pooled if entry.check.verdict == "fail"]
+    failed = [entry for entry in failed if entry.group == failed[0].group]
+    checks = {entry.check.quantity: entry.check for entry in failed}
+    sentences = []
+    if found := first_statistic([list(checks.values())]):
+        sentence = about_draws(*found)
+        against = f"NUTS disagrees with your posterior. Taking its draws as yours: {sentence}"
+        sentences.append(sentence if kind == "sampler" else against)
+    for name, check in checks.items():
+        if name.startswith("log_"):
+            sentences.append(
+                f"Your {name.replace('_', ' ')} is off by {check.error:+.2g} nats on average, "
+                f"with a standard error of {check.standard_error:.1g} ({check.oracle})."
+            )
+    if "error_bars" in checks:
+        sentences.append(
+            "Your error bars are too small: the errors are at least "
+            f"{(checks['error_bars'].reference or 0) ** 0.5:.2g} times the stated standard errors."
+        )
+    group = "" if failed[0].group == "all" else f" of the family {failed[0].group}"
+    return [
+        *(sentences or [describe(entry.check) for entry in failed]),
+        f"No single case shows this. It shows over {failed[0].cases} cases{group} together, and "
+        "did so again on fresh draws, so there is no case to shrink.",
+    ]

@@ -1,0 +1,103 @@
+"""A run's failing cases, sorted into kinds of failure."""
+
+import re
+from collections import Counter, defaultdict
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
+from typing import Literal
+
+from conjucheck.families import FAMILIES
+from conjucheck.results.records import CaseResult, Check, Kind
+
+MOST_LEADS = 3
+MOST_EXAMPLES = 10
+
+#: What each quantity is called, in the order in which an update works them out.
+QUANTITIES = {
+    "precision": "posterior precision",
+    "covariance": "posterior covariance",
+    "mean": "posterior mean",
+    "shape": "posterior shape",
+    "noise_df": "posterior degrees of freedom",
+    "rate": "posterior rate",
+    "noise_scale": "posterior Wishart scale",
+    "variance_mode": "mode of σ²",
+    "log_evidence": "log evidence",
+    "log_bayes_factor": "log Bayes factor",
+    "predictive_mean": "predictive mean",
+    "predictive_df": "predictive degrees of freedom",
+    "predictive_scale": "predictive scale",
+    "predictive_variance": "predictive variance",
+    "predictive_marginal_scale": "predictive marginal scale",
+    "posterior": "posterior",
+}
+
+# A message up to where it starts to quote one case's particulars.
+_GIST = re.compile(r"(printed|.*?(?=: | with shape|, even| \(|$))", re.DOTALL)
+
+
+@dataclass(frozen=True)
+class Symptom:
+    """A wrong value of the quantity `name`, or no usable claim for the reason `name`."""
+
+    sort: Literal["value", "error", "hang"]
+    name: str
+
+
+@dataclass(frozen=True)
+class Lead:
+    """The cases of a run that show one symptom."""
+
+    symptom: Symptom
+    examples: list[CaseResult]  # the first few, all of one family
+    count: int
+    total: int  # of the run's cases
+    hardships: dict[str, tuple[int, int]]  # how many of each show it, and out of how many
+
+
+def symptoms(checks: Iterable[Check], family: str, kind: Kind | None) -> list[Symptom]:
+    """What is wrong with a case, the earliest quantity first."""
+    keys, found = FAMILIES[family].keys, set()
+    for check in checks:
+        if check.verdict != "fail":
+            continue
+        if check.oracle == "subject":
+            gist = _GIST.match(check.note.removeprefix("The subject "))
+            return [
+                Symptom("hang" if check.quantity == "time" else "error", gist[0] if gist else "")
+            ]
+        is_key = kind != "sampler" and check.quantity in keys and check.oracle != "mcmc"
+        found.add(keys[check.quantity] if is_key else "posterior")
+    return [Symptom("value", name) for name in QUANTITIES if name in found]
+
+
+def leads(cases: Iterable[CaseResult]) -> list[Lead]:
+    """One for each symptom that comes first in some case: hangs, wrong values, then errors."""
+    examples, counts = defaultdict[Symptom, list[CaseResult]](list), Counter[Symptom]()
+    tried, hit = Counter[str | None](), Counter[tuple[Symptom, str | None]]()
+    for case in cases:
+        hardship = case.labels.get("hardship")
+        tried[hardship] += 1
+        for symptom in symptoms(case.checks, case.family, case.kind)[:1]:
+            counts[symptom] += 1
+            hit[symptom, hardship] += 1
+            kept = examples[symptom]
+            if len(kept) < MOST_EXAMPLES and (not kept or kept[0].family == case.family):
+                kept.append(replace(case, detail=None))
+
+    def hardships(symptom: Symptom) -> dict[str, tuple[int, int]]:
+        return {name: (hit[symptom, name], tried[name]) for name in sorted(filter(None, tried))}
+
+    def rank(symptom: Symptom) -> tuple[int, int]:
+        if symptom.sort == "value":
+            return 1, list(QUANTITIES).index(symptom.name)
+        return 2 * (symptom.sort == "error"), -counts[symptom]
+
+    # The places go to the commonest symptom of each sort, and then to the commonest of the rest.
+    commonest = [symptom for symptom, _ in counts.most_common()]
+    of_each_sort = {symptom.sort: symptom for symptom in reversed(commonest)}.values()
+    chosen = list(dict.fromkeys([*of_each_sort, *commonest]))[:MOST_LEADS]
+    return [
+        Lead(symptom, examples[symptom], counts[symptom], tried.total(), hardships(symptom))
+        for symptom in sorted(chosen, key=rank)
+    ]
