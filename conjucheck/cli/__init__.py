@@ -4,7 +4,7 @@ import sys
 
 import typer
 
-from conjucheck.cli import fit, replay, validate
+from conjucheck.cli import fit, replay, report, validate
 from conjucheck.cli.status import BAD_INPUT
 from conjucheck.errors import ConjucheckError
 
@@ -25,6 +25,7 @@ def _root() -> None:
 
 
 app.command()(validate.validate)
+app.command()(report.report)
 app.command()(replay.replay)
 app.command()(fit.fit)
 

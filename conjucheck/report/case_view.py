@@ -3,6 +3,7 @@
 from collections import defaultdict
 from dataclasses import dataclass
 
+from conjucheck.results.measures import share_used
 from conjucheck.results.records import CaseResult, Check, Marginal
 
 MOST_CHECKS = 60
@@ -23,13 +24,6 @@ def shown_checks(case: CaseResult) -> list[Check]:
     oracles = list(dict.fromkeys(check.oracle for check in case.checks))
     kept.sort(key=lambda check: (ORDER[check.verdict], oracles.index(check.oracle)))
     return kept[:MOST_CHECKS]
-
-
-def share_used(check: Check) -> float | None:
-    """The difference, as a share of what is allowed."""
-    if check.error is None or not check.tolerance:
-        return None
-    return min(abs(check.error) / check.tolerance, 1e300)
 
 
 def evidence_checks(case: CaseResult) -> list[Check]:

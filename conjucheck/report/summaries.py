@@ -1,0 +1,107 @@
+"""A run for CI: JUnit XML, and a Markdown summary."""
+
+import re
+from collections.abc import Iterable, Iterator, Sequence
+from pathlib import Path
+
+from conjucheck.report import answers
+from conjucheck.report.page import environment, write_text
+from conjucheck.report.survey import Survey
+from conjucheck.report.wording import number, public
+from conjucheck.results.comparison import Comparison
+from conjucheck.results.files import replacing
+from conjucheck.results.records import Failure, Results
+from conjucheck.results.summary import describe, headline, summary
+
+MOST_FAILURES = 10
+
+
+def write_junit(results: Results, path: Path | str, comparison: Comparison | None = None) -> None:
+    """A test for each case, one for the run as a whole, and one for any comparison."""
+    parts = (
+        environment()
+        .get_template("junit.xml")
+        .generate(
+            results=results,
+            comparison=comparison,
+            headline=headline(results),
+            describe=describe,
+            summary=summary(results),
+        )
+    )
+    with replacing(Path(path)) as file:
+        file.writelines(part.encode() for part in parts)
+
+
+def write_markdown(
+    results: Results, path: Path | str, comparison: Comparison | None = None
+) -> None:
+    write_text("\n\n".join(_blocks(results, comparison)) + "\n", path)
+
+
+def _blocks(results: Results, comparison: Comparison | None) -> Iterator[str]:
+    survey = Survey(results)
+    yield f"## {_text(headline(results))}"
+    yield from map(_text, results.notes)
+    for failure in results.failures[:MOST_FAILURES]:
+        yield from _failure(failure)
+    if comparison:
+        yield from _changes(comparison)
+    yield "### Agreement"
+    yield "\n".join(
+        f"- **{found.question}** {_text(' '.join([f'{found.figure}: {found.meaning}.', *found.more]))}"
+        for found in answers.answers(results, survey)
+    )
+    verdicts = ("pass", "fail", "inconclusive")
+    yield _table(
+        ["Family", *map(str.capitalize, verdicts), "Largest exact error in the log evidence"],
+        (
+            [results.families.get(name, name), *(tally.counts[v] for v in verdicts), error]
+            for name, tally in survey.groups["family"].items()
+            for error in [number(tally.largest_exact_error)]
+        ),
+    )
+    yield from ["Repeat the run:", _code(results.command)]
+
+
+def _failure(failure: Failure) -> Iterator[str]:
+    yield f"### {'Across the cases' if failure.case_id is None else f'Case {_text(failure.case_id)}'}"
+    yield from map(_text, failure.diagnosis)
+    if failure.shrunk:
+        arguments = "\n".join(f"{name} = {value}" for name, value in failure.shrunk.items())
+        yield from ["Smallest failing case:", _code(arguments)]
+    if failure.replay:
+        yield from ["Replay it:", _code(failure.replay)]
+
+
+def _changes(comparison: Comparison) -> Iterator[str]:
+    yield from ["### Since the baseline", _text(comparison.headline)]
+    yield _table(["", "Baseline", "This run"], change_rows(comparison))
+
+
+def change_rows(comparison: Comparison) -> list[tuple[str, str, str]]:
+    """All that differs, as a name, the baseline's value and this run's."""
+    rows = [(f"Cases: {c.name}", f"{c.before:,}", f"{c.after:,}") for c in comparison.counts]
+    rows += [(f"Case {c.name}", c.before, c.after) for c in comparison.cases[:MOST_FAILURES]]
+    rows += [(c.name, number(c.before), number(c.after)) for c in comparison.accuracy]
+    rows += [(c.name, c.before, c.after) for c in comparison.versions + comparison.settings]
+    return [row for row in rows if row[1] != row[2]]
+
+
+def _table(headings: Sequence[str], rows: Iterable[Sequence[object]]) -> str:
+    lines = [headings, ["---"] * len(headings), *(map(_text, row) for row in rows)]
+    return "\n".join(f"| {' | '.join(line)} |" for line in lines) if lines[2:] else ""
+
+
+def _text(text: object) -> str:
+    """On one line, with everything escaped that Markdown, or GitHub's dialect of it, acts on."""
+    line = " ".join(public(text).split())
+    return re.sub(
+        r"[\\`*_\[\]<>|&~$#@]|^[-+=]|(?<=\d)[.)](?= )|:(?=\S)|(?<=www)\.", r"\\\g<0>", line
+    )
+
+
+def _code(text: str) -> str:
+    text = public(text, 8000)
+    fence = "`" * max(3, *(len(run) + 1 for run in re.findall("`*", text)))
+    return f"{fence}text\n{text}\n{fence}"

@@ -1,0 +1,143 @@
+"""What changed between two runs, and whether any of it is a regression.
+
+Only verdicts regress. They already hold every error to a derived bound, so a change of accuracy
+within those bounds is shown, but fails nothing.
+"""
+
+from collections import Counter
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field
+from itertools import zip_longest
+from typing import Any
+
+from conjucheck.results.measures import Tally, measure
+from conjucheck.results.records import CaseResult, Results
+
+MOST_LISTED = 50
+_RANK = {"pass": 0, "inconclusive": 1, "not_run": 1, "fail": 2}
+_ACCURACY = {
+    "Largest error in the log evidence (nats)": lambda t: t.largest_exact_error,
+    "Median error in the log evidence (nats)": lambda t: t.median_exact_error,
+    "Largest share of a rounding bound": lambda t: t.exact_share,
+    "Median Monte Carlo difference in the log evidence (nats)": lambda t: t.median_estimate_error,
+    "Median standard error of the log evidence (nats)": lambda t: t.median_standard_error,
+    "SD of z, log evidence": lambda t: t.evidence_z.deviation,
+    "SD of z, posterior": lambda t: t.posterior_z.deviation,
+}
+
+
+@dataclass(frozen=True)
+class Change:
+    name: str
+    before: Any
+    after: Any
+
+
+@dataclass(frozen=True)
+class Comparison:
+    regressions: list[str]  # sentences; empty if there is none
+    verdict: Change
+    counts: list[Change]  # of cases, by verdict
+    shared: int  # cases that both runs hold
+    changed: int  # of those, how many have another verdict
+    cases: list[Change]  # the first of them, the worst first
+    accuracy: list[Change]
+    versions: list[Change]
+    settings: list[Change]  # the subject included
+
+    @property
+    def headline(self) -> str:
+        if self.regressions:
+            return f"Regression against the baseline: {'; '.join(self.regressions)}."
+        before, after = self.verdict.before, self.verdict.after
+        verdict = f"is still {after}" if before == after else f"went from {before} to {after}"
+        return f"No regression against the baseline: the verdict {verdict}."
+
+
+@dataclass
+class _Side:
+    tally: Tally = field(default_factory=Tally)
+    checked: set[str] = field(default_factory=set)
+    failing: set[str] = field(default_factory=set)
+
+    def add(self, case: CaseResult) -> None:
+        self.tally.add(case.verdict, measure(case))
+        for check in case.checks:
+            name = check.quantity.partition("[")[0]
+            if check.error is not None:
+                self.checked.add(name)
+            if check.verdict == "fail":
+                self.failing.add(name)
+
+
+def compare(results: Results, baseline: Results) -> Comparison:
+    """Cases are matched one by one where both runs drew the same, and otherwise in total."""
+    old, new, moves, shared = _Side(), _Side(), Counter[str](), 0
+    listed: dict[str, list[Change]] = {verdict: [] for verdict in reversed(_RANK)}
+    same_draws = _drawn_by(results) == _drawn_by(baseline)
+    for before, after in zip_longest(baseline.cases, results.cases):
+        for side, case in [(old, before), (new, after)]:
+            if case:
+                side.add(case)
+        if same_draws and before and after and _outline(before) == _outline(after):
+            shared += 1
+            if before.verdict != after.verdict:
+                moves[after.verdict] += 1
+                if moves[after.verdict] <= MOST_LISTED:
+                    listed[after.verdict].append(Change(after.id, before.verdict, after.verdict))
+
+    for side, run in [(old, baseline), (new, results)]:
+        side.failing |= {p.check.quantity for p in run.pooled if p.check.verdict == "fail"}
+    accuracy = [Change(name, of(old.tally), of(new.tally)) for name, of in _ACCURACY.items()]
+    return Comparison(
+        regressions=list(_regressions(results, baseline, moves["fail"], new.failing - old.failing)),
+        verdict=Change("verdict", baseline.verdict, results.verdict),
+        counts=[Change(v, baseline.counts.get(v, 0), count) for v, count in results.counts.items()],
+        shared=shared,
+        changed=moves.total(),
+        cases=[change for changes in listed.values() for change in changes][:MOST_LISTED],
+        accuracy=[row for row in accuracy if (row.before, row.after) != (None, None)],
+        versions=_differences(baseline.versions, results.versions),
+        settings=_differences(_settings(baseline, old), _settings(results, new)),
+    )
+
+
+def _regressions(results: Results, baseline: Results, cases: int, names: set[str]) -> Iterator[str]:
+    if _RANK[results.verdict] > _RANK[baseline.verdict]:
+        yield f"the verdict went from {baseline.verdict} to {results.verdict}"
+    if cases:
+        yield f"{cases:,} {'case fails' if cases == 1 else 'cases fail'} that did not before"
+    if names:
+        yield f"checks of {', '.join(sorted(names))} fail for the first time"
+
+
+def _drawn_by(results: Results) -> list[object]:
+    settings = results.settings
+    return [results.seed, settings.get("scope"), list(results.families), results.subject.held]
+
+
+def _outline(case: CaseResult) -> tuple[object, ...]:
+    """Another version of a library may draw other cases from the same seed."""
+    return case.id, case.family, case.labels, case.n, case.p
+
+
+def _settings(results: Results, side: _Side) -> dict[str, Any]:
+    settings: dict[str, Any] = dict(results.settings)
+    scope, subject = settings.pop("scope", {}), results.subject
+    about = {
+        "subject": subject.name,
+        "subject's code": subject.digest[:12],
+        "subject's arguments": subject.arguments,
+        "quantities checked": sorted(side.checked),
+    }
+    return about | settings | scope
+
+
+def _differences(before: Mapping[str, Any], after: Mapping[str, Any]) -> list[Change]:
+    def shown(value: Any) -> str:
+        if isinstance(value, list | tuple):
+            return ", ".join(map(str, value))
+        return "none" if value is None else str(value)
+
+    both = [Change(k, shown(before.get(k)), shown(after.get(k))) for k in {**before, **after}]
+    return [change for change in both if change.before != change.after]

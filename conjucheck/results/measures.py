@@ -1,0 +1,138 @@
+"""How closely a case agreed, in a few numbers, and their totals over a group of cases."""
+
+import math
+import statistics
+from array import array
+from collections import Counter
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+
+from conjucheck.results.records import CaseResult, Check
+
+EVIDENCE = ("log_evidence", "log_bayes_factor")
+_LARGEST = 1e100  # an absurd claim is cut off here, so that its square is finite
+
+
+@dataclass(frozen=True)
+class Measures:
+    """A standardised error counts only where chance, not rounding, sets the check's tolerance."""
+
+    exact: Check | None  # of the evidence, by the best exact oracle
+    estimate: Check | None  # of the evidence, where either side has a standard error
+    exact_share: float | None  # the most that any exact check used of its rounding bound
+    worst_share: float | None  # the same, of any check and its tolerance
+    evidence_z: list[float]
+    posterior_z: list[float]
+
+
+def share_used(check: Check) -> float | None:
+    """The difference, as a share of what is allowed."""
+    error = check.error
+    if error is None or not check.tolerance:
+        return None
+    return min(abs(error) / check.tolerance, _LARGEST)
+
+
+def bounded(value: float | None) -> float:
+    return min(max(value or 0.0, -_LARGEST), _LARGEST)
+
+
+def measure(case: CaseResult) -> Measures:
+    compared = [c for c in case.checks if c.claimed is not None and c.reference is not None]
+    exact = [check for check in compared if check.standard_error is None]
+    random = [check for check in compared if check.standard_error is not None]
+    estimate = _of_evidence(random)
+    return Measures(
+        exact=_of_evidence(exact),
+        estimate=estimate,
+        exact_share=_largest(map(share_used, exact)),
+        worst_share=_largest(map(share_used, compared)),
+        evidence_z=_standardised([estimate] if estimate else [], case.kind == "estimator"),
+        posterior_z=_standardised([check for check in random if check.quantity not in EVIDENCE]),
+    )
+
+
+def _of_evidence(checks: list[Check]) -> Check | None:
+    return next((check for name in EVIDENCE for check in checks if check.quantity == name), None)
+
+
+def _standardised(checks: list[Check], always: bool = False) -> list[float]:
+    return [
+        bounded(check.standardised_error)
+        for check in checks
+        if check.standard_error and (always or (check.allowance or 0) < check.standard_error)
+    ]
+
+
+def _largest(values: Iterable[float | None]) -> float | None:
+    return max((value for value in values if value is not None), default=None)
+
+
+@dataclass
+class Moments:
+    count: int = 0
+    total: float = 0.0
+    squares: float = 0.0
+
+    def add(self, values: list[float]) -> None:
+        self.count += len(values)
+        self.total += sum(values)
+        self.squares += math.hypot(*values) ** 2
+
+    @property
+    def mean(self) -> float | None:
+        return self.total / self.count if self.count else None
+
+    @property
+    def deviation(self) -> float | None:
+        if self.count < 2:
+            return None
+        return math.sqrt(max(self.squares - self.total**2 / self.count, 0) / (self.count - 1))
+
+
+@dataclass
+class Tally:
+    """A figure is None where no case gave one. Errors are of the log evidence, in nats."""
+
+    counts: Counter[str] = field(default_factory=Counter)
+    exact_share: float | None = None
+    evidence_z: Moments = field(default_factory=Moments)
+    posterior_z: Moments = field(default_factory=Moments)
+    _exact_errors: array = field(default_factory=lambda: array("d"))
+    _estimate_errors: array = field(default_factory=lambda: array("d"))
+    _standard_errors: array = field(default_factory=lambda: array("d"))
+
+    def add(self, verdict: str, measures: Measures) -> None:
+        self.counts[verdict] += 1
+        self.exact_share = _largest([self.exact_share, measures.exact_share])
+        self.evidence_z.add(measures.evidence_z)
+        self.posterior_z.add(measures.posterior_z)
+        if measures.exact:
+            self._exact_errors.append(abs(bounded(measures.exact.error)))
+        if measures.estimate:
+            self._estimate_errors.append(abs(bounded(measures.estimate.error)))
+            self._standard_errors.append(bounded(measures.estimate.standard_error))
+
+    @property
+    def cases(self) -> int:
+        return self.counts.total()
+
+    @property
+    def largest_exact_error(self) -> float | None:
+        return max(self._exact_errors, default=None)
+
+    @property
+    def median_exact_error(self) -> float | None:
+        return _median(self._exact_errors)
+
+    @property
+    def median_estimate_error(self) -> float | None:
+        return _median(self._estimate_errors)
+
+    @property
+    def median_standard_error(self) -> float | None:
+        return _median(self._standard_errors)
+
+
+def _median(values: array) -> float | None:
+    return statistics.median(values) if values else None
