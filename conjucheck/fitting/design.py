@@ -21,7 +21,7 @@ from formulaic.utils.code import sanitize_variable_names
 
 from closed_form.arguments import require_memory
 from conjucheck.errors import UsageError
-from conjucheck.fitting.tables.request import Wanted
+from conjucheck.fitting.tables.request import Wanted, tidied
 from conjucheck.fitting.tables.table import Table
 
 MOST_LEVELS = 5000
@@ -94,7 +94,7 @@ def build(formula: str, table: Table) -> Design:
     frame = _frame(values, len(table))
     with _evaluating(formula):
         Y, X = (
-            side.get_model_matrix(columns, context=_FUNCTIONS, output="numpy", na_action="ignore")
+            side.get_model_matrix(columns, context=_FUNCTIONS, na_action="ignore")
             for side, columns in [(parsed.lhs, outcomes), (parsed.rhs, frame)]
         )
     spec, responses = X.model_spec, list(Y.model_spec.column_names)
@@ -116,7 +116,8 @@ def build(formula: str, table: Table) -> Design:
 
 def _parse(formula: str, columns: list[str]) -> Any:
     try:
-        parsed: Any = Formula(formula, _context={"__formulaic_variables_available__": columns})
+        context = {"__formulaic_variables_available__": columns}
+        parsed: Any = Formula(_normalised(formula), _context=context)
     except (FormulaicError, SyntaxError, ValueError, IndexError) as error:
         cause = str(error).partition("\n")[0]
         raise UsageError(
@@ -131,6 +132,16 @@ def _parse(formula: str, columns: list[str]) -> Any:
             "use --compound-symmetry with --group."
         )
     return parsed
+
+
+def _normalised(formula: str) -> str:
+    """Python respells µ and ² in a name. Inside a call, formulaic would lose track of the name."""
+    parts = formula.split("`")
+    for i in range(1, len(parts), 2):
+        before = "".join(parts[:i:2])
+        if sum(map(before.count, "({")) > sum(map(before.count, ")}")):
+            parts[i] = tidied(parts[i])
+    return "`".join(parts)
 
 
 def _inputs(side: Any) -> Wanted:
@@ -195,10 +206,10 @@ def _evaluating(formula: str) -> Iterator[None]:
 
 
 def _finite(matrix: Any, names: list[str], table: Table) -> np.ndarray:
-    values = np.asarray(getattr(matrix, "__wrapped__", matrix))
-    if values.dtype.kind not in "fiub" or values.shape != (len(table), len(names)):
-        raise UsageError(f"The terms {', '.join(names)} must each give one real number a row.")
-    values = values.astype(float, copy=False)
+    for name, dtype in matrix.dtypes.items():
+        if dtype.kind not in "fiub":
+            raise UsageError(f"The term {name!r} must give one real number for each row.")
+    values = matrix.to_numpy(float, na_value=np.nan)
     if not (finite := np.isfinite(values)).all():
         column = int(np.argmin(finite.all(axis=0)))
         raise UsageError(

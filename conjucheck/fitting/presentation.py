@@ -92,7 +92,7 @@ def comparison_notes(record: FitRecord) -> Iterator[str]:
     shares = [model.prior_probability or 0 for model in record.models]
     if record.baseline and len(shares) > 1:
         stated = "equal" if len(set(shares)) == 1 else ", ".join(f"{p:.3g}" for p in shares)
-        yield f"Probabilities are among these models, with prior probabilities {stated}."
+        yield f"Probabilities are among these models, whose prior probabilities are {stated}."
     if parts := list(dict.fromkeys(part for model in record.models for part in model.improper)):
         yield (
             f"The prior on the {' and the '.join(parts)} is improper, so the evidence has an "

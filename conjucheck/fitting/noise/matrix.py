@@ -41,17 +41,13 @@ def _load(path: Path) -> np.ndarray:
         return np.load(path, mmap_mode="r", allow_pickle=False)
     from conjucheck.fitting.tables import delimited
 
-    lines = (line for line in delimited.text_lines(path, Reading()) if line.strip())
-    if (first := next(lines, None)) is None:
-        raise ValueError("the file is empty")
-    delimiter = delimited.delimiter_of(first)
-    return np.loadtxt(
-        itertools.chain([first], lines),
-        delimiter=delimiter if delimiter in first else None,
-        comments=None,
-        quotechar='"',
-        ndmin=2,
-    )
+    with delimited.text_file(path, Reading()) as file:
+        lines = (line for line in file if line.strip())
+        if (first := next(lines, None)) is None:
+            raise ValueError("the file is empty")
+        found = delimited.delimiter_of(first)
+        rows, delimiter = itertools.chain([first], lines), found if found in first else None
+        return np.loadtxt(rows, delimiter=delimiter, comments=None, quotechar='"', ndmin=2)
 
 
 def _require_covariance(V: np.ndarray, name: str, table: Table) -> None:

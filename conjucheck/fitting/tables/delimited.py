@@ -4,14 +4,16 @@ DuckDB chooses the delimiter, and nothing else. Left to itself it takes a row th
 a comment, and rows of another width at the top for a title, and drops both without a word.
 """
 
+import codecs
 import csv
 import itertools
 import re
 import tempfile
 from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import IO, Any
 
 import duckdb
 import numpy as np
@@ -24,6 +26,7 @@ from conjucheck.fitting.tables.table import Table
 
 _SAMPLE_LINES = 200
 _WRAPPED_LINES = 20
+_BLOCK_CHARACTERS = 2**16
 _OFFLINE: Any = {"autoinstall_known_extensions": False, "autoload_known_extensions": False}
 _DIALECT = """header = true, quote = '"', escape = '"', comment = '', hive_partitioning = false"""
 
@@ -38,39 +41,50 @@ class _Header:
     cells: list[str]
 
 
+@dataclass(frozen=True)
+class _Body:
+    """The rows, copied to `path`. `lines` are their line numbers in the user's file."""
+
+    path: Path
+    header: _Header
+    lines: np.ndarray
+    has_underscores: bool
+    notes: list[str]
+
+
 def read(path: Path, wanted: Wanted, reading: Reading) -> Table:
-    with tempfile.TemporaryDirectory() as folder, duckdb.connect(config=_OFFLINE) as database:
-        scratch = Path(folder, "table.csv")
-        lines = text_lines(path, reading)
-        head = list(itertools.islice(lines, reading.header_candidates.stop + _SAMPLE_LINES))
+    with text_file(path, reading) as file, _database() as (database, scratch):
+        count = reading.header_candidates.stop + _SAMPLE_LINES
+        head = list(itertools.islice(file, count))
         header = _header(database, scratch, head, wanted, reading, path.name)
         positions = wanted.positions(header.cells, path.name, _advice(header))
-        body = itertools.chain(head[header.stop :], lines)
-        numbers, notes = _copy_rows(body, header, scratch)
+        blocks = iter(lambda: file.read(_BLOCK_CHARACTERS) + file.readline(), "")
+        body = _copy_rows(itertools.chain(head[header.stop :], blocks), header, scratch)
         sample = _sample(head[header.stop :], header)
         mark = reading.mark or _decimal_mark(sample, positions.values(), header.delimiter)
         texts = {positions[name] for name in wanted.labels & positions.keys()}
         texts |= {i for i in positions.values() if not _all_numbers(sample[i], mark)}
         try:
-            found = _columns(database, scratch, header, set(positions.values()), texts, mark)
+            found = _columns(database, body, set(positions.values()), texts, mark)
         except duckdb.InvalidInputException as error:
-            raise _unreadable(error, path.name, header, numbers) from error
+            raise _unreadable(error, path.name, body) from error
     columns = {name: found[i] for name, i in positions.items()}
-    notes += renamings(positions, header.cells)
+    notes = body.notes + renamings(positions, header.cells)
     notes += [f"The header is line {header.start + 1}."] if header.start else []
     notes += ["Commas are read as decimal marks."] if mark == "," and not reading.mark else []
     rows = len(next(iter(columns.values())))
-    if rows == len(numbers):
-        return Table(path.name, columns, numbers, "line", reading, notes, mark)
+    if rows == len(body.lines):
+        return Table(path.name, columns, body.lines, "line", reading, notes, mark)
     return Table(path.name, columns, np.arange(1, rows + 1), "data row", reading, notes, mark)
 
 
-def text_lines(path: Path, reading: Reading) -> Iterator[str]:
+@contextmanager
+def text_file(path: Path, reading: Reading) -> Iterator[IO[str]]:
     """With any line end as a newline, and without a byte-order mark."""
+    encoding = codecs.lookup(reading.encoding).name
     try:
-        with path.open(encoding=reading.encoding) as file:
-            yield file.readline().removeprefix("\ufeff")
-            yield from file
+        with path.open(encoding="utf-8-sig" if encoding == "utf-8" else encoding) as file:
+            yield file
     except UnicodeError as error:
         raise UsageError(
             f"{path.name} is not {reading.encoding} text. Name its encoding: Excel on Windows "
@@ -78,9 +92,19 @@ def text_lines(path: Path, reading: Reading) -> Iterator[str]:
         ) from error
 
 
-def delimiter_of(line: str) -> str:
+@contextmanager
+def _database() -> Iterator[tuple[Any, Path]]:
+    """DuckDB reads only the scratch file, never a path that could be a pattern or a URL."""
     with tempfile.TemporaryDirectory() as folder, duckdb.connect(config=_OFFLINE) as database:
-        return _sniff(database, Path(folder, "line.csv"), line)
+        database.execute("set enable_progress_bar = false").fetchall()
+        # This one turns try_cast into a cast that raises.
+        database.execute("set disabled_optimizers = 'type_pushdown'").fetchall()
+        yield database, Path(folder, "table.csv")
+
+
+def delimiter_of(line: str) -> str:
+    with _database() as (database, scratch):
+        return _sniff(database, scratch, line)
 
 
 def _sniff(database: Any, scratch: Path, line: str) -> str:
@@ -139,21 +163,25 @@ def _advice(header: _Header) -> str:
     )
 
 
-def _copy_rows(lines: Iterable[str], header: _Header, scratch: Path) -> tuple[Any, list[str]]:
-    """Write the lines that hold anything, as UTF-8. Returns their numbers, and notes."""
-    is_empty = re.compile(rf'(?:[\s{re.escape(header.delimiter)}]|"")*').fullmatch
-    empty, count = [], 0
-    with scratch.open("w", encoding="utf-8", newline="", buffering=2**20) as copy:
+def _copy_rows(blocks: Iterable[str], header: _Header, scratch: Path) -> _Body:
+    """Write the lines that hold anything, as UTF-8. Each block is whole lines."""
+    empty_line = re.compile(rf'\n(?:[^\S\n]|{re.escape(header.delimiter)}|"")*+(?=\n)')
+    empty, count, has_underscores = [], 0, False
+    with scratch.open("w", encoding="utf-8", newline="") as copy:
         copy.write(header.delimiter.join("x" * len(header.cells)) + "\n")
-        for count, line in enumerate(lines, 1):
-            if is_empty(line):
+        for block in blocks:
+            text = f"\n{block}" if block.endswith("\n") else f"\n{block}\n"
+            pieces = empty_line.split(text)
+            for piece in pieces[:-1]:
+                count += piece.count("\n") + 1
                 empty.append(count - 1)
-            else:
-                copy.write(line)
-    numbers = np.delete(np.arange(count), empty)
-    inside = [row + header.stop + 1 for row in empty if len(numbers) and row < numbers[-1]]
+            count += pieces[-1].count("\n") - 1
+            has_underscores |= "_" in block
+            copy.write("".join(pieces)[1:])
+    rows, first = np.delete(np.arange(count), empty), header.stop + 1
+    inside = [first + row for row in empty if len(rows) and row < rows[-1]]
     notes = [f"Empty lines skipped: {len(inside):,}, from line {inside[0]}."] if inside else []
-    return numbers + header.stop + 1, notes
+    return _Body(scratch, header, first + rows, has_underscores, notes)
 
 
 def _sample(lines: list[str], header: _Header) -> list[list[str]]:
@@ -175,37 +203,34 @@ def _all_numbers(cells: list[str], mark: str | None) -> bool:
 
 
 def _columns(
-    database: Any, scratch: Path, header: _Header, used: set[int], texts: set[int], mark: str | None
+    database: Any, body: _Body, used: set[int], texts: set[int], mark: str | None
 ) -> dict[int, pd.Series]:
     """As numbers where every cell is plainly one, and otherwise as text, for `Table` to judge."""
-    types = ", ".join(f"'c{i}': 'VARCHAR'" for i in range(len(header.cells)))
+    types = ", ".join(f"'c{i}': 'VARCHAR'" for i in range(len(body.header.cells)))
     source = f"read_csv(?, auto_detect = false, {_DIALECT}, delim = ?, columns = {{{types}}})"
+    # DuckDB would read the label 1_1 as eleven, and a point as a decimal mark in any file.
+    refused = "_" * body.has_underscores + "." * (mark != ".")
+
+    def number(cell: str) -> str:
+        plain = f"replace({cell}, ',', '.')" if mark == "," else cell
+        doubt = " or ".join(f"contains({cell}, '{sign}')" for sign in refused) or "false"
+        return f"case when {doubt} then null else try_cast({plain} as double) end"
 
     def select(expressions: dict[int, str]) -> dict[int, pd.Series]:
         selected = ", ".join(f"{sql} as v{i}" for i, sql in expressions.items())
-        result = database.execute(
-            f"select {selected} from {source}", [str(scratch), header.delimiter]
-        ).fetchnumpy()
+        parameters = [str(body.path), body.header.delimiter]
+        result = database.execute(f"select {selected} from {source}", parameters).fetchnumpy()
         return {i: pd.Series(result[f"v{i}"], copy=False) for i in expressions}
 
-    found = select({i: f"c{i}" if i in texts else _as_number(f"c{i}", mark) for i in used})
+    found = select({i: f"c{i}" if i in texts else number(f"c{i}") for i in used})
     doubtful = {i: f"c{i}" for i in used - texts if found[i].hasnans}
     return found | select(doubtful) if doubtful else found
 
 
-def _as_number(cell: str, mark: str | None) -> str:
-    """DuckDB would read the label 1_1 as eleven."""
-    refused = " or ".join(f"contains({cell}, '{sign}')" for sign in ("_" if mark == "." else "_."))
-    plain = f"replace({cell}, ',', '.')" if mark == "," else cell
-    return f"case when {refused} then null else try_cast({plain} as double) end"
-
-
-def _unreadable(error: Exception, source: str, header: _Header, numbers: np.ndarray) -> UsageError:
-    text = str(error)
-    line = re.search(r"on Line: (\d+)", text)
-    place = (
-        f"Line {numbers[min(int(line[1]) - 2, len(numbers) - 1)]} of {source}" if line else source
-    )
+def _unreadable(error: Exception, source: str, body: _Body) -> UsageError:
+    text, header, place = str(error), body.header, source
+    if line := re.search(r"on Line: (\d+)", text):
+        place = f"Line {body.lines[min(int(line[1]) - 2, len(body.lines) - 1)]} of {source}"
     if "Expected Number of Columns" in text:
         shown = re.search(r"Original Line: (.{0,60})", text)
         return UsageError(
@@ -213,5 +238,5 @@ def _unreadable(error: Exception, source: str, header: _Header, numbers: np.ndar
             f"{header.delimiter!r}: {shown[1] if shown else ''!r}. Remove it if it is a note, put "
             "quotes around a field that holds the delimiter, or name another with --delimiter."
         )
-    cause = " ".join(text.partition("Possible")[0].splitlines()[1:])[-200:] or text[:200]
-    return UsageError(f"{place} can't be read as a table: {cause.strip()}")
+    cause = text.partition("Possible")[0].strip().splitlines()[-1]
+    return UsageError(f"{place} can't be read as a table: {cause[:200]}")

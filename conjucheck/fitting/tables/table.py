@@ -1,5 +1,6 @@
 """Columns as they were read, and as numbers, labels or times once a model says which it needs."""
 
+import unicodedata
 from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
 from typing import Any
@@ -10,7 +11,7 @@ from pandas.api.types import is_complex_dtype, is_numeric_dtype
 
 from conjucheck.errors import UsageError
 from conjucheck.fitting.tables import numerals
-from conjucheck.fitting.tables.request import Reading
+from conjucheck.fitting.tables.request import Reading, folded
 
 _EXACT_INTEGERS = 2.0**53
 _ROWS_NAMED = 5
@@ -108,7 +109,9 @@ class Table:
             exact = (np.abs(values) < _EXACT_INTEGERS).all()
             as_text = not exact or len(np.unique(values)) < len(values)
         if as_text:
-            return np.array([_text(cell) for cell in cells.distinct[present]], object)[codes]
+            texts = [_text(cell) for cell in cells.distinct[present]]
+            self._note_look_alikes(name, texts)
+            return np.array(texts, object)[codes]
         if not np.isfinite(values).all():
             self.numbers(name)
         return (values.astype(np.int64) if (values % 1 == 0).all() else values)[codes]
@@ -162,7 +165,7 @@ class Table:
             codes, found = pd.factorize(self.columns[name])
         except TypeError as error:
             raise UsageError(f"Column {name!r} of {self.source} holds lists or tables.") from error
-        tidy = [cell.strip() if isinstance(cell, str) else cell for cell in found.tolist()]
+        tidy = [_tidy(cell) if isinstance(cell, str) else cell for cell in found.tolist()]
         absent = {"", *self.reading.missing, *self._missing_numbers}
         merged, distinct = pd.factorize(
             pd.Series([None if cell in absent else cell for cell in tidy], dtype=object)
@@ -183,6 +186,16 @@ class Table:
             return False
         return not (self._missing_numbers and column.isin(self._missing_numbers).any())
 
+    def _note_look_alikes(self, name: str, labels: list[str]) -> None:
+        """They may be a slip, or genotypes such as AA and Aa."""
+        first: dict[str, str] = {}
+        for label in labels:
+            if (other := first.setdefault(folded(label).rstrip("."), label)) != label:
+                self.notes.append(
+                    f"In column {name!r}, {other!r} and {label!r} count as different."
+                )
+                return
+
     def _cell(self, name: str, row: int) -> Any:
         cell = self.columns[name].array[self.kept][row]
         return cell.strip() if isinstance(cell, str) else cell
@@ -190,6 +203,11 @@ class Table:
     def _spelling(self, name: str, missing: np.ndarray) -> str:
         cell = self._cell(name, int(np.argmax(missing)))
         return f", written {cell!r}" if isinstance(cell, str) and cell else ""
+
+
+def _tidy(cell: str) -> str:
+    """Without padding, and with an accent written in one way."""
+    return unicodedata.normalize("NFC", cell.strip("\0").strip())
 
 
 def _text(cell: object) -> str:

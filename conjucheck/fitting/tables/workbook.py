@@ -42,7 +42,9 @@ def _sheets(path: Path, reading: Reading) -> dict[str, list[Any]]:
             if reading.sheet is not None and reading.sheet not in book.sheet_names:
                 raise unknown("sheet", reading.sheet, book.sheet_names)
             return {
-                name: book.get_sheet_by_name(name).to_python(skip_empty_area=False)
+                name: book.get_sheet_by_name(name, load_merged_cells=False).to_python(
+                    skip_empty_area=False
+                )
                 for name in (book.sheet_names if reading.sheet is None else [reading.sheet])
             }
     except CalamineError as error:

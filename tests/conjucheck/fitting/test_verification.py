@@ -1,0 +1,79 @@
+"""Every prior passes the oracles on the user's data, and a wrong number does not."""
+
+import json
+from dataclasses import replace
+
+import numpy as np
+import pytest
+
+import closed_form as cf
+import conjucheck
+from conjucheck.fitting import verification
+from conjucheck.results.records import DEFAULT_ORACLES
+
+NOISE = {"ar1": 0.6, "group": "g", "time": "t", "weights": "w"}
+GAMMA = {"kind": "normal_gamma", "mean": 0.5, "precision": 0.3, "shape": 3, "rate": 2}
+INVERSE = {"kind": "normal_inverse_gamma", "covariance": 4, "shape": 3, "scale": 2}
+KNOWN = {"kind": "known_variance", "mean": 1, "covariance": 4, "noise_variance": 1.5}
+FLAT = {"flat_intercept": True}
+
+
+def passing(case):
+    return {check.oracle for check in case.checks if check.verdict == "pass"}
+
+
+@pytest.mark.parametrize(
+    ("formula", "prior"),
+    [
+        ("y ~ x + z", None),
+        ("y ~ 1", None),
+        ("y ~ x + z - 1", {"g": 10}),
+        ("y ~ x + z", {"g": 10, "shape": 2, "rate": 3}),
+        ("y ~ x + z - 1", {"shape": 2, "rate": 3}),
+        ("y ~ x + z", "reference"),
+        ("y ~ x + z", GAMMA),
+        ("y ~ x + z", GAMMA | FLAT),
+        ("y ~ x + z", INVERSE),
+        ("y ~ x + z", INVERSE | FLAT),
+        ("y ~ x + z", KNOWN),
+        ("y ~ x + z", KNOWN | FLAT),
+        ("y + y2 ~ x", {"kind": "normal_wishart", "precision": 0.5, "df": 4, "scale": 0.5}),
+    ],
+)
+def test_each_prior_passes_all_four_oracles(frame, formula, prior):
+    found = conjucheck.fit(frame, formula, prior=prior, noise=NOISE, seed=0)
+    assert found.verdict == "pass", str(found)
+    assert passing(found.record.cases[0]) == set(DEFAULT_ORACLES)
+
+
+def test_a_wrong_operator_fails_the_command(command, frame, monkeypatch):
+    right = cf.covariance.AR1
+    monkeypatch.setattr(cf.covariance, "AR1", lambda n, rho, **rest: right(n, rho + 1e-6, **rest))
+    frame.to_csv("data.csv")
+    done = command("data.csv", "--formula", "y ~ x", "--ar1", 0.5, "--seed", 0)
+    assert done.status == 1
+    assert "Verification failed" in done.out
+
+
+def test_a_wrong_intercept_fails(frame):
+    (model,) = conjucheck.fit(frame, "y ~ x", verify=False).fitted
+    mean = model.fit.solution.mean + np.array([[1e-6], [0]])
+    shifted = replace(model.fit, solution=model.fit.solution._replace(mean=mean))
+    case = verification.verify(replace(model, fit=shifted), 0, 1e-6)
+    assert {c.quantity for c in case.checks if c.verdict == "fail"} == {"predictive_mean"}
+
+
+def test_an_oracle_out_of_reach_is_not_run_and_nothing_checked_never_passes(command, tmp_path):
+    table = np.random.default_rng(0).normal(size=(2001, 2))
+    np.savetxt("data.csv", table, delimiter=",", header="y,x", comments="")
+    found = command("data.csv", "--formula", "y ~ x", "--seed", 0, "--json").json
+    checks = found["cases"][0]["checks"]
+    assert [c["oracle"] for c in checks if c["verdict"] == "not_run"] == ["arbitrary_precision"]
+    assert found["verdict"] == "pass"
+    assert len(list(tmp_path.glob("reports/runs/*/report.html"))) == 1
+
+    done = command("data.csv", "--formula", "y ~ x", "--ar1", 0.3, "--out", "out")
+    stored = json.loads((tmp_path / "out" / "results.json").read_text())
+    assert (done.status, stored["verdict"]) == (3, "inconclusive")
+    assert {c["verdict"] for c in stored["cases"][0]["checks"]} == {"not_run"}
+    assert "Not verified" in done.out
