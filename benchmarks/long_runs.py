@@ -27,7 +27,7 @@ MOMENTS = ("before the first case", "among the cases", "after the last case")
 
 
 def start(out: Path, *options: object) -> subprocess.Popen[bytes]:
-    words = [*COMMAND, "validate", "--out", str(out), *map(str, options)]
+    words = [*COMMAND, "validate", "--no-remember", "--out", str(out), *map(str, options)]
     return subprocess.Popen(words, stdout=subprocess.DEVNULL, start_new_session=True)
 
 

@@ -40,32 +40,31 @@ def answers(results: Results, survey: Survey) -> list[Answer]:
 
 
 def _how_closely(results: Results, survey: Survey) -> Answer:
-    total, found = survey.total, list[tuple[str, str]]()
+    first, *rest = [*_closeness(results, survey)] or [("No figure", "no claim could be compared")]
+    lines = [f"{meaning[0].upper()}{meaning[1:]}: {figure}." for figure, meaning in rest]
+    return Answer("How closely?", *first, lines)
+
+
+def _closeness(results: Results, survey: Survey) -> Iterator[tuple[str, str]]:
+    """Figures and their meanings, the most telling first."""
+    total = survey.total
     if grade := results.grade:
-        found += [
-            (f"{number(grade.rmse)} nats", "root mean square error in the log evidence"),
-            (f"{number(grade.bias)} nats", "bias"),
-            (f"{number(grade.median_standard_error)} nats", "median stated standard error"),
-            (percent(grade.coverage, 3), "of its 95% intervals hold the exact value"),
-            (wording.duration(grade.seconds_per_case), "a case"),
-        ]
+        yield f"{number(grade.rmse)} nats", "root mean square error in the log evidence"
+        yield f"{number(grade.bias)} nats", "bias"
+        yield f"{number(grade.median_standard_error)} nats", "median stated standard error"
+        yield percent(grade.coverage, 3), "95% intervals that hold the exact value"
+        yield wording.duration(grade.seconds_per_case), "time for a case"
     if (error := total.largest_exact_error) is not None:
-        found += [
-            (f"{number(error)} nats", "largest error in the log evidence, by an exact oracle")
-        ]
+        yield f"{number(error)} nats", "largest error in the log evidence, by an exact oracle"
     if (share := total.exact_share) is not None:
-        size = f"{percent(share)}" if share <= 1 else f"{number(share)} times"
-        words = "of its rounding bound was" if share <= 1 else "its rounding bound was"
-        found += [(size, f"{words} the largest error in any quantity")]
+        amount = percent(share) if share <= 1 else f"{number(share)} times"
+        yield amount, "largest error in any quantity, relative to its rounding bound"
     if (error := total.median_estimate_error) is not None and not grade:
         estimator = "bridge sampling" if "bridge" in survey.oracles else "SMC"
-        stated = f"whose median standard error is {number(total.median_standard_error)}"
-        found += [(f"{number(error)} nats", f"median difference from {estimator}, {stated}")]
+        amount = f"{number(error)} nats (SE {number(total.median_standard_error)})"
+        yield amount, f"median difference from {estimator}"
     if (deviation := total.posterior_z.deviation) is not None:
-        checks = counted(total.posterior_z.count, "standardised error")
-        found += [(number(deviation, 3), f"is the SD of {checks} of draws; chance alone gives 1")]
-    first, *rest = found or [("No figure", "no claim could be compared with an oracle")]
-    return Answer("How closely?", *first, [f"{figure} {words}." for figure, words in rest])
+        yield number(deviation, 3), "SD of the draws' standardised errors, where chance gives 1"
 
 
 def _on_what(survey: Survey) -> Answer:
@@ -90,7 +89,7 @@ def _on_what(survey: Survey) -> Answer:
 def _what_was_missed(results: Results, survey: Survey) -> Answer:
     question, gaps = "What could it have missed?", list(blind_spots(results, survey))
     limits = [
-        (size(best), best)
+        best
         for quantity in ("log_evidence", "spread")
         for best in sorted(
             (s for s in results.sensitivity if s.quantity == quantity), key=lambda s: s.everywhere
@@ -100,12 +99,13 @@ def _what_was_missed(results: Results, survey: Survey) -> Answer:
         if survey.total.exact_share is not None:
             return Answer(question, "Rounding", "errors within each case's rounding bound", gaps)
         return Answer(question, "Any error", "no check of this run has a known resolution", gaps)
-    (figure, best), *rest = limits
+    best, *rest = limits
     of = {"log_evidence": "the log evidence", "spread": "the posterior's spread"}
-    more = [f"An error under {amount} in {of[other.quantity]}." for amount, other in rest]
-    typical = size(best, best.in_one_case)
-    meaning = f"in {of[best.quantity]} of every case, or {typical} in one typical case"
-    return Answer(question, f"Under {figure}", meaning, more + gaps)
+    more = [f"In {of[s.quantity]}, errors under {size(s, s.in_one_case)}." for s in rest]
+    meaning = (
+        f"an error in {of[best.quantity]} of one typical case; under {size(best)} if all had it"
+    )
+    return Answer(question, f"Under {size(best, best.in_one_case)}", meaning, more + gaps)
 
 
 def size(of: Sensitivity, value: float | None = None) -> str:

@@ -17,7 +17,7 @@ from conjucheck.results.measures import Measures, bounded
 from conjucheck.results.records import CaseResult, Check
 
 _MARKS = {"pass": ("o", BLUE), "inconclusive": ("^", ORANGE), "fail": ("x", RED)}
-_MARGINS = {"left": 0.165, "right": 0.975, "bottom": 0.16, "top": 0.97}
+_MARGINS = {"left": 0.2, "right": 0.965, "bottom": 0.165, "top": 0.97}
 
 
 @dataclass(frozen=True)
@@ -73,24 +73,29 @@ def draw(points: Points, survey: Survey, kind: str | None) -> dict[str, Drawing]
 @contextmanager
 def _axes(x: str, y: str) -> Iterator[tuple[Drawing, Axes]]:
     """With fixed margins, which line the figures up and spare Matplotlib a trial layout."""
-    with drawing(f"{y} against {x}") as drawn:
+    with drawing(f"{y} against {x}", 4.0, 2.9) as drawn:
         drawn.figure.set_layout_engine("none")
         axes = drawn.figure.subplots(gridspec_kw=_MARGINS)
         axes.set(xlabel=x, ylabel=y)
         for axis in (axes.xaxis, axes.yaxis):
-            axis.set_major_locator(MaxNLocator(6, steps=[1, 2, 5, 10]))
+            axis.set_major_locator(MaxNLocator(5, steps=[1, 2, 5, 10]))
             axis.set_major_formatter(FuncFormatter(_tick))
         yield drawn, axes
 
 
 def _tick(value: float, _: int) -> str:
-    return number(round(value, 15), 5 if 1e-4 <= abs(value) < 1e6 else 2)
+    value = round(value, 15)  # a tick at 0 may be a rounding error away from it
+    if not value or 1e-4 <= abs(value) < 1e5:
+        return number(value, 5)
+    mantissa, exponent = f"{abs(value):.1e}".split("e")
+    factor = "" if mantissa == "1.0" else f"{mantissa.removesuffix('.0')}×"
+    return "−" * (value < 0) + factor + power_of_ten(int(exponent))
 
 
 def _in_powers(*axes: Axis) -> None:
     """For an axis on which logarithms are plotted."""
     for axis in axes:
-        axis.set_major_locator(MaxNLocator(6, integer=True))
+        axis.set_major_locator(MaxNLocator(5, integer=True))
         axis.set_major_formatter(FuncFormatter(lambda value, _: power_of_ten(value)))
 
 
@@ -119,13 +124,13 @@ def _diagonal(points: list[Point], reference: str) -> Drawing:
             ticks = [float(f"{math.sinh(at):.2g}") for at in np.linspace(*ends, 5)[1:-1]]
         ticks = ticks[:: 1 + len(ticks) // 7]
         for axis in (axes.xaxis, axes.yaxis):
-            axis.set_ticks(np.arcsinh(ticks), [_tick(tick, 0) for tick in ticks])
+            axis.set_ticks(np.arcsinh(ticks), [_tick(float(tick), 0) for tick in ticks])
         _scatter(axes, scaled)
     return drawn
 
 
 def _differences(points: list[Point], reference: str) -> Drawing:
-    y = f"Claimed − {reference if reference.isupper() else reference.lower()} (nats)"
+    y = f"Claimed − {reference if reference.isupper() else reference.split()[0].lower()} (nats)"
     with _axes("Cases, by standard error", y) as (drawn, axes):
         ordered = sorted(points, key=lambda point: point.error)
         ranked = [Point(p.verdict, i, p.y - p.x, p.error) for i, p in enumerate(ordered, 1)]
@@ -174,7 +179,8 @@ def _calibration(histogram: Histogram) -> Drawing:
         heights = counts * histogram.PER_UNIT / counts.sum()
         axes.stairs(heights, edges, fill=True, color=BLUE, alpha=0.35, lw=0, label="observed")
         axes.plot(z, np.exp(-(z**2) / 2) / math.sqrt(math.tau), color=INK, label="standard normal")
-        axes.legend(loc="upper right", handlelength=1.2, borderaxespad=0)
+        axes.set_ylim(0, 1.2 * axes.get_ylim()[1])
+        axes.legend(loc="upper center", ncols=2, handlelength=1.2, borderaxespad=0)
     return drawn
 
 

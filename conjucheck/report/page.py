@@ -54,4 +54,5 @@ def environment(package: str = _HERE) -> Environment:
 @cache
 def _math(latex: str, block: bool = False) -> Markup:
     """MathML, which browsers typeset themselves. For the page's own formulas only."""
-    return Markup(convert(latex, display="block" if block else "inline"))
+    mathml = convert(latex, display="block" if block else "inline")
+    return Markup(mathml.replace("<mi>log</mi>", '<mo lspace=".15em" rspace=".15em">log</mo>'))

@@ -9,7 +9,7 @@ MOST_CHARACTERS = 2000
 
 ORACLES = {
     "arbitrary_precision": "Ball arithmetic",
-    "identity": "Log joint",
+    "identity": "Bayes identity",
     "mcmc": "NUTS",
     "bridge": "Bridge sampling",
     "smc": "SMC",
