@@ -89,3 +89,9 @@ def test_a_singular_matrix_is_refused_however_it_rounds(seed):
     F = np.random.default_rng(seed).integers(-9, 9, (6, 5)).astype(float)
     with pytest.raises(InvalidArgumentError, match="positive definite"):
         cholesky.root("M", F @ F.T)
+
+
+def test_tall_factor_without_outcomes():
+    B = tall_matrix("collinear")
+    R = tall.factor(lambda rows: B[rows].copy(), *B.shape)
+    assert_allclose(R.T @ R, B.T @ B, atol=1e-9)

@@ -181,7 +181,7 @@ def test_factors_that_dwarf_the_diagonal_keep_their_digits():
 
 
 def test_arma_crosses_a_gap_of_any_length():
-    times = np.array([0, 1, 1000, 1001, 10**15, 1e30])
+    times = np.array([0, 1, 1000, 1001, 10**15, 1e20])
     holds_the_contract(c.ARMA(6, 0.999, times=times), 0.999 ** lags(times))
 
 

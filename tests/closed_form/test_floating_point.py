@@ -7,6 +7,7 @@ import pytest
 from numpy.testing import assert_allclose
 
 import closed_form as cf
+from closed_form.data import exact_origin
 from tests.closed_form.problems import exact, positive_definite, problem
 
 
@@ -254,3 +255,15 @@ def test_conditioning_costs_no_more_than_the_stated_roundings(n, allowed, digits
     assert_allclose(posterior.rate, copies * truth.rate, rtol=tolerance)
     log_det = 2 * np.log(np.abs(posterior.root.diagonal())).sum() - 2 * np.log(copies)
     assert log_det == pytest.approx(truth.log_det_precision, abs=8 * tolerance)
+
+
+def test_the_null_model_of_a_huge_mean():
+    y = 1e15 + np.array([0, 1, 2, 5])
+    assert cf.fit(np.ones((4, 0)), y, cf.Reference(), offset=True).posterior.rate == pytest.approx(
+        7
+    )
+
+
+def test_the_origin_is_exact_for_rows_in_every_block():
+    X = np.repeat([[1e8, 1e8], [1e-9, 1.2e8]], 2**14, axis=0)
+    assert exact_origin(X).tolist() == [0, 1e8]

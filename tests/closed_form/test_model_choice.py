@@ -294,3 +294,11 @@ def test_leave_one_out_of_a_row_that_holds_all_the_residual(name, outlier):
 def test_a_mixture_has_a_variance_only_past_two_degrees_of_freedom(shape, variance):
     part = cf.NormalGamma([0], [[0.25]], shape, shape).coefficients
     close(cf.average_predictions([part], [1]).variance, variance)
+
+
+def test_evidence_procedure_does_not_depend_on_the_order_of_graded_columns():
+    X, y, _, beta, _ = problem(30, 4)
+    X, y = X * [1, 1e8, 1, 1e16], X @ beta + 1e-4 * np.sin(y)
+    first, second = cf.maximize_evidence(X, y), cf.maximize_evidence(X[:, ::-1], y)
+    assert first.effective_parameters == pytest.approx(4, abs=1e-3)
+    close(first.prior_precision, second.prior_precision)
