@@ -36,8 +36,8 @@ def kills(seed: int, quick: int, sampled: int) -> bool:
     print("|---" * 6 + "|")
     rng, all_equal = np.random.default_rng(seed), True
     for name, count, cases, options in [
-        ("exact oracles", quick, 60, ["--quick"]),
-        ("all oracles", sampled, 27, []),
+        ("exact oracles", quick, 27, ["--quick"]),
+        ("all oracles", sampled, 18, []),
     ]:
         with tempfile.TemporaryDirectory() as folder:
             options = [*options, "--seed", seed, "--cases", cases, "--workers", 1]
@@ -51,7 +51,11 @@ def kills(seed: int, quick: int, sampled: int) -> bool:
 def _kill_and_resume(
     folder: Path, options: list, cases: int, count: int, rng: np.random.Generator
 ) -> tuple[Counter[str], int]:
-    """Every other kill takes the workers too; the rest leave them as orphans."""
+    """Every other kill takes the workers too; the rest leave them as orphans.
+
+    A short run is mostly start-up, so only one kill in three is uniform over its whole time. The
+    others come a random moment after a random case.
+    """
     began = time.monotonic()
     start(folder / "unbroken", *options).wait()
     seconds, unbroken = time.monotonic() - began, read_results(folder / "unbroken")
@@ -59,23 +63,28 @@ def _kill_and_resume(
     while moments.total() < count:
         out = Path(tempfile.mkdtemp(dir=folder))
         run, delay = start(out, *options), rng.uniform(0, seconds)
+        if moments.total() % 3 < 2:
+            wanted, delay = rng.integers(1, cases + 1), delay / cases / 2
+            while run.poll() is None and _finished(out, cases) < wanted:
+                time.sleep(0.02)
         try:
             run.wait(delay)
-            seconds = delay  # it finished first, so runs are shorter than was thought
-            continue
+            continue  # it finished first
         except subprocess.TimeoutExpired:
             (os.killpg if moments.total() % 2 else os.kill)(run.pid, signal.SIGKILL)
             run.wait()
-        moments[_moment(out, cases)] += 1
+        done = _finished(out, cases)
+        moments[MOMENTS[(done > 0) + (done == cases)]] += 1
         start(out, *options, "--resume").wait()
         equal += (out / "report.html").exists() and read_results(out) == unbroken
     return moments, equal
 
 
-def _moment(out: Path, cases: int) -> str:
-    journal = out / "journal.jsonl"
-    done = journal.read_bytes().count(b"\n") - 1 if journal.exists() else 0
-    return MOMENTS[2 if (out / "results.json").exists() or done >= cases else min(done, 1)]
+def _finished(out: Path, cases: int) -> int:
+    try:
+        return min((out / "journal.jsonl").read_bytes().count(b"\n") - 1, cases)
+    except FileNotFoundError:
+        return cases if (out / "results.json").exists() else 0
 
 
 def scale(out: Path, seed: int, sizes: list[int], options: list[str]) -> bool:
@@ -140,8 +149,8 @@ def main() -> None:
     killing, scaling = commands.add_parser("kills"), commands.add_parser("scale")
     for command in (killing, scaling):
         command.add_argument("--seed", type=int, default=secrets.randbelow(10**9))
-    killing.add_argument("--quick", type=int, default=15, help="kills of a quick run")
-    killing.add_argument("--sampled", type=int, default=5, help="kills of a run that samples")
+    killing.add_argument("--quick", type=int, default=16, help="kills of a quick run")
+    killing.add_argument("--sampled", type=int, default=4, help="kills of a run that samples")
     scaling.add_argument("--out", type=Path, required=True, help="keeps a folder for each size")
     scaling.add_argument("--cases", type=int, nargs="+", default=[1000, 10_000])
     scaling.add_argument("--workers")

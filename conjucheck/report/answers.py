@@ -77,7 +77,7 @@ def _on_what(survey: Survey) -> Answer:
     return Answer(
         "On what?",
         counted(survey.total.cases, "case"),
-        f"generated at random, in {counted(len(groups['family']), 'model family', 'model families')}",
+        f"generated at random, in {counted(len(groups['family']), 'family', 'families')} of model",
         [
             f"{listed(kinds)}.",
             f"n = {_span(survey.n)} rows and p = {_span(survey.p)} columns.",
@@ -102,9 +102,7 @@ def _what_was_missed(results: Results, survey: Survey) -> Answer:
     best, *rest = limits
     of = {"log_evidence": "the log evidence", "spread": "the posterior's spread"}
     more = [f"In {of[s.quantity]}, errors under {size(s, s.in_one_case)}." for s in rest]
-    meaning = (
-        f"an error in {of[best.quantity]} of one typical case; under {size(best)} if all had it"
-    )
+    meaning = f"in {of[best.quantity]} of one typical case, or {size(best)} in every case"
     return Answer(question, f"Under {size(best, best.in_one_case)}", meaning, more + gaps)
 
 
@@ -144,7 +142,7 @@ def paragraph(results: Results, survey: Survey) -> str:
     kind = {"sampler": "the draws of ", "estimator": "the evidence estimates of "}
     sentences = [
         f"We checked {kind.get(results.kind or '', '')}{results.subject.name} with conjucheck "
-        f"{versions.get('conjucheck', '')} on {counted(total.cases, 'generated regression problem')} "
+        f"{versions.get('conjucheck', '')} on {counted(total.cases, 'generated regression')} "
         f"(n = {_span(survey.n)}, p = {_span(survey.p)}; seed {results.seed})"
         + (f", against {listed(used)}." if used else "."),
         f"Of these, {counts['pass']:,} passed, {counts['fail']:,} failed and "
@@ -160,7 +158,7 @@ def _findings(results: Results, survey: Survey) -> Iterator[str]:
     if results.verdict == "inconclusive":
         yield "The run as a whole was inconclusive."
     if any(pooled.check.verdict == "fail" for pooled in results.pooled):
-        yield "Pooled over the problems, the errors showed a bias, so the run failed."
+        yield "Pooled over them, the errors showed a bias, so the run failed."
     if (error := total.largest_exact_error) is not None:
         yield f"The largest error in the log evidence was {number(error)} nats."
     if grade := results.grade:

@@ -12,7 +12,7 @@ _WIDTH, _HEIGHT, _SHADES = 240, 100, 8
 
 
 def shown_checks(case: CaseResult) -> list[Check]:
-    """The worst first. Of a statistic's passing checks on each coefficient, only the furthest out."""
+    """The worst first. Of passing checks on each coefficient, only the furthest out is kept."""
     kept: list[Check] = []
     by_coefficient = defaultdict(list)
     for check in case.checks:

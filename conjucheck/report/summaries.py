@@ -48,10 +48,9 @@ def _blocks(results: Results, comparison: Comparison | None) -> Iterator[str]:
     if comparison:
         yield from _changes(comparison)
     yield "### Agreement"
-    yield "\n".join(
-        f"- **{found.question}** {_text(' '.join([f'{found.figure}: {found.meaning}.', *found.more]))}"
-        for found in answers.answers(results, survey)
-    )
+    for found in answers.answers(results, survey):
+        lines = [f"{found.figure}: {found.meaning}.", *found.more]
+        yield f"**{found.question}** {_text(' '.join(lines))}"
     verdicts = ("pass", "fail", "inconclusive")
     yield _table(
         ["Family", *map(str.capitalize, verdicts), "Largest exact error in the log evidence"],
@@ -65,7 +64,8 @@ def _blocks(results: Results, comparison: Comparison | None) -> Iterator[str]:
 
 
 def _failure(failure: Failure) -> Iterator[str]:
-    yield f"### {'Across the cases' if failure.case_id is None else f'Case {_text(failure.case_id)}'}"
+    about = "Across the cases" if failure.case_id is None else f"Case {failure.case_id}"
+    yield f"### {_text(about)}"
     yield from map(_text, failure.diagnosis)
     if failure.shrunk:
         arguments = "\n".join(f"{name} = {value}" for name, value in failure.shrunk.items())
