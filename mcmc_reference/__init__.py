@@ -2,7 +2,12 @@
 
 from typing import TYPE_CHECKING, Any
 
-from mcmc_reference.bridge.comparison import BayesFactor, ModelProbability, bayes_factor, model_probabilities
+from mcmc_reference.bridge.comparison import (
+    BayesFactor,
+    ModelProbability,
+    bayes_factor,
+    model_probabilities,
+)
 from mcmc_reference.bridge.density import bridge_sample_density
 from mcmc_reference.bridge.estimate import BridgeEstimate
 from mcmc_reference.errors import (

@@ -17,7 +17,7 @@ def effective_size(draws: ArrayLike) -> np.ndarray:
 
 def mean_standard_error(draws: ArrayLike) -> np.ndarray:
     """Monte Carlo standard error of the mean."""
-    return np.std(draws, axis=(0, 1), ddof=1) / np.sqrt(effective_size(draws))
+    return np.asarray(draws).std(axis=(0, 1), ddof=1) / np.sqrt(effective_size(draws))
 
 
 def _by_column(draws: ArrayLike) -> np.ndarray:

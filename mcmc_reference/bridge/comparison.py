@@ -30,7 +30,9 @@ class BayesFactor:
         return _exp(low), _exp(high)
 
     def __str__(self) -> str:
-        return f"Bayes factor {self.value:.5g} (log {self.log_value:.5f} ± {self.standard_error:.2g})"
+        return (
+            f"Bayes factor {self.value:.5g} (log {self.log_value:.5f} ± {self.standard_error:.2g})"
+        )
 
 
 @dataclass(frozen=True)

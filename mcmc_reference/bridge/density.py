@@ -52,7 +52,8 @@ def bridge_sample_density(
     # (d, chain, draw) is the layout in which the arithmetic is fastest.
     columns = np.ascontiguousarray(np.moveaxis(checked_draws(draws), -1, 0))
     # Estimates from different draws stay independent even when they are given the same seed.
-    generator = np.random.default_rng([as_generator(rng).integers(2**63), zlib.crc32(columns.data)])
+    seed = int(as_generator(rng).integers(2**63))
+    generator = np.random.default_rng([seed, zlib.crc32(columns.data)])
     values = _values_at_draws(target, columns)
     effective_draws = reliability.check_convergence(columns, values)
 
@@ -116,7 +117,9 @@ def checked_draws(draws: ArrayLike) -> np.ndarray:
         )
     chains, length, dimension = array.shape
     if dimension > MAX_DIMENSION:
-        raise InvalidArgumentError(f"draws has {dimension:,} dimensions; the limit is {MAX_DIMENSION:,}")
+        raise InvalidArgumentError(
+            f"draws has {dimension:,} dimensions; the limit is {MAX_DIMENSION:,}"
+        )
     needed = max(200, 6 * dimension)
     if length < MIN_CHAIN_LENGTH or chains * length < needed:
         raise InvalidArgumentError(

@@ -8,8 +8,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from mcmc_reference.bridge.proposal.fitting import Proposal, fit_proposal
 from mcmc_reference.bridge.points import normal_points
+from mcmc_reference.bridge.proposal.fitting import Proposal, fit_proposal
 from mcmc_reference.bridge.target import Target
 
 # Independent replicates in each fold. They give the standard error its degrees of freedom.

@@ -24,7 +24,9 @@ HALF_NORMAL_EVIDENCE = stats.skewnorm.logpdf(0.4, 1, scale=np.sqrt(2))
 @pytest.fixture
 def positive_posterior(rng, as_idata):
     scale = np.sqrt(0.5)
-    return as_idata(x=stats.truncnorm.rvs(-0.2 / scale, np.inf, 0.2, scale, size=M, random_state=rng))
+    return as_idata(
+        x=stats.truncnorm.rvs(-0.2 / scale, np.inf, 0.2, scale, size=M, random_state=rng)
+    )
 
 
 def test_transform_narrower_than_the_support(positive_posterior, assert_agrees):

@@ -65,7 +65,9 @@ class Coordinates:
         flat = np.hstack([np.reshape(values, (len(values), -1)) for values in draws], dtype=float)
         points = self._forward(flat)
         ends = np.cumsum(list(map(prod, self.shapes)))[:-1]
-        pairs = zip(*(np.split(a, ends, axis=1) for a in (flat, self._backward(points))), strict=True)
+        pairs = zip(
+            *(np.split(a, ends, axis=1) for a in (flat, self._backward(points))), strict=True
+        )
         ends = np.cumsum(list(map(prod, self._value_shapes)))[:-1]
         finite = [np.isfinite(part).all(axis=1) for part in np.split(points, ends, axis=1)]
         return points, np.transpose(finite) & np.transpose([_same(*pair) for pair in pairs])
@@ -96,7 +98,9 @@ def _of_flat(
     ends = np.cumsum([0, *map(prod, shapes)]).tolist()
     point = pt.vector("point", shape=(ends[-1],), dtype="float64")
     pieces = {
-        variable: (point[start:end].reshape(shape) if shape else point[start]).astype(variable.dtype)
+        variable: (point[start:end].reshape(shape) if shape else point[start]).astype(
+            variable.dtype
+        )
         for variable, shape, start, end in zip(inputs, shapes, ends, ends[1:], strict=False)
     }
     return batched(point, clone_replace(graph, pieces))

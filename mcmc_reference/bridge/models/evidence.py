@@ -83,7 +83,9 @@ def _stated(mass: float | BridgeEstimate | None) -> LogMass | None:
     if isinstance(mass, BridgeEstimate):
         return LogMass(mass.log_evidence, mass.standard_error, mass.degrees_of_freedom)
     if not (isinstance(mass, Real) and math.isfinite(mass)):
-        raise InvalidArgumentError(f"log_prior_mass={mass!r} must be a finite number or an estimate")
+        raise InvalidArgumentError(
+            f"log_prior_mass={mass!r} must be a finite number or an estimate"
+        )
     return LogMass(float(mass))
 
 

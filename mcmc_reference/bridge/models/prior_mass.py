@@ -128,7 +128,10 @@ def _prior_points(
     wanted = max(PRIOR_DRAWS, 8 * coordinates.dimension)
     with pytensor.config.change_flags(cxx=""):
         draw = pm.compile(
-            [], coordinates.variables, random_seed=int(rng.integers(2**30)), mode=Mode(linker="py", optimizer=None)
+            [],
+            coordinates.variables,
+            random_seed=int(rng.integers(2**30)),
+            mode=Mode(linker="py", optimizer=None),
         )
     weigh = coordinates.function(sum(term.sum() for term in potentials)) if potentials else None
     points, keys = np.empty((0, coordinates.dimension)), np.empty(0)
@@ -140,7 +143,9 @@ def _prior_points(
             draws = [draw() for _ in range(wanted)]
         new, valid = coordinates.unconstrain([np.array(x) for x in zip(*draws, strict=True)])
         new = new[valid.all(axis=1)]
-        log_weights = np.nan_to_num(weigh(new), nan=-np.inf, neginf=-np.inf) if weigh else np.zeros(len(new))
+        log_weights = (
+            np.nan_to_num(weigh(new), nan=-np.inf, neginf=-np.inf) if weigh else np.zeros(len(new))
+        )
         # Keep a draw with probability weight / ceiling, where the ceiling may still rise.
         ceiling = log_weights.max(initial=ceiling)
         points = np.vstack([points, new])

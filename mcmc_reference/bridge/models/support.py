@@ -49,7 +49,9 @@ def prior_potentials(model: Any, roles: Mapping[str, Role], mass_is_given: bool)
     """The potentials that are part of the prior. Only the caller can tell which those are."""
     names = [potential.name for potential in model.potentials]
     if not isinstance(roles, Mapping):
-        raise InvalidArgumentError(f"potentials={roles!r} must map names to 'prior' or 'likelihood'")
+        raise InvalidArgumentError(
+            f"potentials={roles!r} must map names to 'prior' or 'likelihood'"
+        )
     for name, role in roles.items():
         if name not in names:
             raise InvalidArgumentError(f"potentials names {name!r}; the model's are {names}")

@@ -40,7 +40,7 @@ class Conditional:
         """The identity map. Unless `dense`, only the drivers' columns of L are free."""
         row = np.arange(dimension)[:, None]
         owner = np.array([-1, *range(drivers), *range(curved), *range(curved)])
-        linear = (row.T < row) & (dense | (row.T < drivers))
+        linear = (row > row.T) & (dense | (drivers > row.T))
         scale = owner < row
         location = scale.copy()
         location[:, 1 : 1 + drivers] = False  # L has these

@@ -57,13 +57,15 @@ def robust_moments(x: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
 
 def from_moments(centre: np.ndarray, covariance: np.ndarray, order: np.ndarray) -> Frame:
     """The frame in which each coordinate, taken in `order`, is regressed on those before it."""
-    try:
-        lower = np.linalg.cholesky(covariance[np.ix_(order, order)])
-    except np.linalg.LinAlgError as error:
+    ordered = covariance[np.ix_(order, order)]
+    lower, failed = linalg.lapack.dpotrf(ordered, lower=True)
+    # Rounding can leave a dependent coordinate a tiny positive pivot.
+    rounding = 8 * len(order) * np.finfo(float).eps * np.diag(ordered)
+    if failed or not (np.diag(lower) ** 2 > rounding).all():
         raise InvalidArgumentError(
             "half of the draws lie in a subspace of fewer dimensions than they have coordinates. "
             "Leave out any coordinate that follows from the others, and check that the chains move."
-        ) from error
+        )
     return Frame(centre, lower[np.argsort(order)], order)
 
 

@@ -1,0 +1,1 @@
+"""The bridge sampler beside R's bridgesampling, and the coverage of its intervals."""
