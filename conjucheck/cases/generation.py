@@ -40,12 +40,13 @@ class Source:
     index: int
 
 
-def shrink(source: Source, fails: Callable[[Case], bool], most_calls: int) -> None:
+def shrink(source: Source, fails: Callable[[Case], bool | None], most_calls: int) -> None:
     """Put plainer and plainer cases to `fails`, starting from the one that the source draws.
 
-    It is asked about no case twice, and the same answers always lead to the same questions.
+    It is asked about no case twice, and the same answers always lead to the same questions. An
+    answer of None ends the search.
     """
-    verdicts: dict[bytes, bool] = {}
+    verdicts: dict[bytes, bool | None] = {}
     draws = itertools.count()
 
     def check(case: Case) -> None:
@@ -54,14 +55,16 @@ def shrink(source: Source, fails: Callable[[Case], bool], most_calls: int) -> No
             raise _Spent
         if key not in verdicts:
             verdicts[key] = fails(case)
+        if verdicts[key] is None:
+            raise _Spent
         if verdicts[key]:
             raise _Failing
 
     test = _as_test(source.strategy, check)
-    try:
-        _feed(test, source.seed, source.index)  # which leaves a failing case in the test's database
-    except _Failing:
-        with suppress(_Failing, _Spent):
+    with suppress(_Failing, _Spent):
+        try:
+            _feed(test, source.seed, source.index)
+        except _Failing:  # which has left the case in the test's database
             test()
 
 

@@ -86,7 +86,7 @@ def _mean(s: Parts) -> Anatomy:
     X, V, Y = s.case.X, s.case.V, s.case.Y
     own = {f"Λₙ⁻¹XᵀPy{s.over}": s.V_n @ s.X.T @ s.Y, "Λₙ⁻¹Λ₀μ₀": s.V_n @ s.Lambda0 @ s.mu0}
     stray = {"Λₙ⁻¹Xᵀy": s.V_n @ X.T @ Y, "Λₙ⁻¹XᵀVy": s.V_n @ X.T @ V @ Y}
-    stray |= {"μ₀": s.mu0, "Λₙ⁻¹μ₀": s.V_n @ s.mu0, "μₙ": s.mu_n}
+    stray |= {"μ₀": s.mu0, "Λₙ⁻¹μ₀": s.V_n @ s.mu0}
     if s.sizes.known:
         stray["Λₙ⁻¹XᵀPy"] = s.variance * s.V_n @ s.X.T @ s.Y
     uncentred = s.sizes.A[: s.n, s.sizes.slopes]
@@ -134,17 +134,16 @@ def _rate(s: Parts) -> Anatomy:
     own = forms.own | {"½ S₀⁻¹" if s.sizes.k > 1 else "b₀": b0}
     stray = forms.stray | {
         "(bₙ − b₀)": s.exact["rate"] - b0,
-        "bₙ": s.exact["rate"],
         "1": np.eye(s.sizes.k),
     }
     return Anatomy(own, stray, {"the scale 1/bₙ, not the rate": inverse(s.exact["rate"])})
 
 
 def _noise_scale(s: Parts) -> Anatomy:
-    S0, S_n = s.case.hierarchy.noise_scale, s.exact["noise_scale"]
+    S0 = s.case.hierarchy.noise_scale
     assert S0 is not None
     squares = 2 * s.exact["rate"] - inverse(S0)
-    return Anatomy({"Sₙ": S_n}, {}, {
+    return Anatomy({}, {}, {
         "S₀ plus the sums of squares, which belong to its inverse": S0 + squares,
         "the inverse of Sₙ": 2 * s.exact["rate"],
         "what S₀ in place of S₀⁻¹ gives": inverse(S0 + squares),
@@ -172,7 +171,6 @@ def _evidence(s: Parts) -> Anatomy:
         "n/2": k * n / 2,
         "½ log n": k * np.log(n) / 2,
         "log 2": np.log(2),
-        "the log evidence itself": s.exact["log_evidence"],
     }
     lookalikes = {}
     if prior.g:
@@ -199,7 +197,7 @@ def _evidence(s: Parts) -> Anatomy:
 def _bayes_factor(s: Parts) -> Anatomy:
     whole, null = _evidence(s), evidence_terms(s.answers.null.conditioning)
     own = {name: value - null.get(name, 0) for name, value in whole.own.items()}
-    return Anatomy(own, whole.stray | {"the log Bayes factor itself": s.exact["log_bayes_factor"]})
+    return Anatomy(own, whole.stray)
 
 
 def _predictive_mean(s: Parts) -> Anatomy:
@@ -228,7 +226,7 @@ def _predictive_scale(s: Parts) -> Anatomy:
     if df is not None:
         lookalikes["the Student t's covariance, not its scale"] = scale * df / (df - 2)
         lookalikes["without its factor bₙ/aₙ"] = scale / of_noise[0, 0]
-    return Anatomy(own, stray | {"the whole of it": scale}, lookalikes)
+    return Anatomy(own, stray, lookalikes)
 
 
 def _predictive_variance(s: Parts) -> Anatomy:
@@ -238,7 +236,7 @@ def _predictive_variance(s: Parts) -> Anatomy:
 
 def _predictive_marginal_scale(s: Parts) -> Anatomy:
     scale = s.exact["predictive_marginal_scale"]
-    return Anatomy({}, {"the whole of it": scale}, {"the square of the right scale": scale**2})
+    return Anatomy({}, {}, {"the square of the right scale": scale**2})
 
 
 ANATOMIES: dict[str, Callable[[Parts], Anatomy]] = {

@@ -40,11 +40,6 @@ class Observation:
         own = [check for check in self.checks if keys.get(check.quantity) == symptom.name]
         return min(own or self.checks, key=lambda check: check.verdict != "fail")
 
-    def claimed(self, quantity: str) -> np.ndarray:
-        assert self.claim is not None
-        keys = self.case.family.keys
-        return next(v for key, v in self.claim.values.items() if keys.get(key) == quantity)
-
 
 @dataclass
 class Examiner:

@@ -129,7 +129,7 @@ class _Inquiry:
         first, readings = self._first_quantity(), self._readings(self._symptom.name)
         if found := accounts([r for r in readings if r.is_telling], self._name):
             cause = "The cause is algebra, not rounding."
-            return [*found, *self._conditions(), first, cause], found[0]
+            return [found[0], *self._conditions(), *found[1:], first, cause], found[0]
         if stability.is_random(examiner, self._failing[0], quantity):
             advice = (
                 f"Your {self._name} changes from one call to the next, so it can't be exact. An "

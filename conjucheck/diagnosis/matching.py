@@ -95,7 +95,10 @@ class _Terms:
         blur = np.concatenate([r.blur + _SLACK * np.abs(r.error).max() for r in readings])
         self._errors = np.concatenate([reading.error for reading in readings]) / blur
         self._own = {name: None for anatomy in anatomies for name in anatomy.own}
-        each = [anatomy.own | anatomy.stray for anatomy in anatomies]
+        each = [
+            a.own | a.stray | {"the right value": r.exact}
+            for a, r in zip(anatomies, readings, strict=True)
+        ]
         self._columns = {}
         for name in self._own | {name: None for terms in each for name in terms}:
             parts = [

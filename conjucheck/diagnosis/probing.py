@@ -99,11 +99,11 @@ class Probing:
         found = [known[0].seen]
         for start in [specimen for specimen in known if specimen.source][:1]:
 
-            def fails(case: Case, profile: str = start.seen.trial.profile) -> bool:
+            def fails(case: Case, profile: str = start.seen.trial.profile) -> bool | None:
                 seen = self._examiner.observe(case, profile)
                 if seen is not None and self._shows(_Specimen(seen, None)):
                     found.append(seen)
-                return found[-1] is seen
+                return None if seen is None and self._examiner.is_spent else found[-1] is seen
 
             assert start.source is not None
             shrink(start.source, fails, self.effort.shrinks)

@@ -59,7 +59,8 @@ def read(seen: Observation, quantity: str) -> Reading | None:
         if (name := seen.case.family.keys.get(key))
         for blur in [rounding(answers, exact, name) + error + error**2 / 2]
     }
-    return replace(readings.pop(quantity), siblings=tuple(readings.values()))
+    asked = readings.pop(quantity, None)
+    return asked and replace(asked, siblings=tuple(readings.values()))
 
 
 def rounding(answers: Answers, exact: Values, quantity: str) -> np.ndarray:

@@ -38,10 +38,10 @@ def is_erratic(examiner: Examiner, failing: list[Observation], quantity: str) ->
 def is_random(examiner: Examiner, seen: Observation, quantity: str) -> bool:
     """Whether the subject answers differently when it is asked the same again."""
     again = examiner.observe(seen.case, seen.trial.profile, round=1)
-    if again is None or again.claim is None:
+    before, after = (read(each, quantity) if each else None for each in (seen, again))
+    if before is None or after is None:
         return False
-    difference = np.abs(again.claimed(quantity) - seen.claimed(quantity)).max()
-    return bool(difference > _ERRATIC * abs(seen.check_of(seen.symptoms[0]).error or np.inf))
+    return bool(np.abs(after.value - before.value).max() > _ERRATIC * np.abs(before.error).max())
 
 
 def _nudged(case: Case, by: float) -> Case:

@@ -71,6 +71,10 @@ def symptoms(checks: Iterable[Check], family: str, kind: Kind | None) -> list[Sy
     return [Symptom("value", name) for name in QUANTITIES if name in found]
 
 
+def has_hung(case: CaseResult) -> bool:
+    return any(check.quantity == "time" for check in case.checks)
+
+
 def leads(cases: Iterable[CaseResult]) -> list[Lead]:
     """One for each symptom that comes first in some case: hangs, wrong values, then errors."""
     examples, counts = defaultdict[Symptom, list[CaseResult]](list), Counter[Symptom]()

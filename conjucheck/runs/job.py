@@ -14,7 +14,7 @@ from conjucheck.cases.generation import generate
 from conjucheck.diagnosis.examiner import Examiner
 from conjucheck.diagnosis.explanation import Explanation, explain
 from conjucheck.diagnosis.probing import Origin
-from conjucheck.diagnosis.symptoms import Lead
+from conjucheck.diagnosis.symptoms import Lead, has_hung
 from conjucheck.oracles.answers import Answers
 from conjucheck.results.records import CaseResult
 from conjucheck.runs.settings import Settings
@@ -26,6 +26,7 @@ from conjucheck.verdicts.trial import Trial, case_budget
 # Ball arithmetic's precision and the subject's process are shared by a worker's threads.
 one_at_a_time = threading.Lock()
 _running: dict[tuple[Subject, float], SubjectProcess] = {}
+_hung_at: dict[str, int] = {}
 
 
 @dataclass(frozen=True)
@@ -56,11 +57,19 @@ class Job:
         return Trial(Answers(case), self.process(), profile, settings.oracles, budget, round)
 
 
-def run_case(settings: Settings, subject: Subject, index: int, round: int) -> CaseResult:
+def run_case(
+    settings: Settings, subject: Subject, index: int, round: int, sitting: str
+) -> CaseResult | None:
+    """None for a case that was already waiting when an earlier one hung and so ended the run."""
     job = Job(settings, subject)
     with one_at_a_time:
+        if index > _hung_at.get(sitting, index):
+            return None
         _use_one_thread()
-        return judge(job.trial(job.case(index), index, round), str(index), with_detail=round == 0)
+        case = judge(job.trial(job.case(index), index, round), str(index), with_detail=round == 0)
+        if round == 0 and has_hung(case):
+            _hung_at[sitting] = index
+        return case
 
 
 def run_saved(settings: Settings, subject: Subject, index: int, saved: SavedCase) -> CaseResult:

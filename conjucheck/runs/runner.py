@@ -2,6 +2,7 @@
 
 import platform
 import time
+import uuid
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from datetime import UTC, datetime
@@ -11,7 +12,7 @@ import msgspec
 
 from conjucheck.cases.files import SavedCase, write_case
 from conjucheck.diagnosis.pooled import about_pooled
-from conjucheck.diagnosis.symptoms import leads
+from conjucheck.diagnosis.symptoms import has_hung, leads
 from conjucheck.families import FAMILIES
 from conjucheck.results.records import (
     FORMAT,
@@ -153,22 +154,22 @@ class Run:
 
     def _ends_the_run(self, case: CaseResult) -> bool:
         """A subject that hangs once would cost the whole timeout again and again."""
-        hung = any(check.quantity == "time" for check in case.checks)
-        return case.verdict == "fail" and (hung or self.settings.fail_fast)
+        return case.verdict == "fail" and (has_hung(case) or self.settings.fail_fast)
 
     def _results(self, indices: Iterator[int], round: int) -> Iterator[tuple[int, CaseResult]]:
-        journal = self._journal
+        journal, sitting = self._journal, uuid.uuid4().hex
 
-        def calls() -> Iterator[tuple[Settings, Subject, int, int]]:
+        def calls() -> Iterator[tuple[Settings, Subject, int, int, str]]:
             for index in indices:
                 if not journal.has(index, round):
-                    yield self.settings, self.subject, index, round
+                    yield self.settings, self.subject, index, round, sitting
                 elif round == 0 and self._ends_the_run(journal.case(index)):
                     self._end = min(self._end, index + 1)
 
-        for (_, _, index, _), case in self._workers.map(f"{_JOB}:run_case", calls()):
-            journal.add(index, round, self.elapsed, case)
-            yield index, case
+        for (_, _, index, _, _), case in self._workers.map(f"{_JOB}:run_case", calls()):
+            if case is not None:
+                journal.add(index, round, self.elapsed, case)
+                yield index, case
 
     def _again(self, group: str) -> Sequence[CaseResult]:
         indices = [i for i in range(self._end) if group in ("all", self.settings.family_at(i))]
