@@ -128,7 +128,7 @@ def fit(
         if verify:
             seed = secrets.randbelow(10**9) if seed is None else int(seed)
             record = _verified(record, models, seed, progress)
-        analysis = Analysis(record, models, folder and folder.path)
+        analysis = Analysis(record, models, folder.path if folder else None)
         if folder is not None:
             analysis._write(folder)
     return analysis

@@ -101,6 +101,8 @@ def build(formula: str, table: Table) -> Design:
     names, y = list(spec.column_names), _finite(Y, responses, table)
     if repeated := [name for name, count in Counter(names).items() if count > 1]:
         raise UsageError(f"Two coefficients of {formula!r} are named {repeated[0]!r}.")
+    if both := [name for name in responses if name in names]:
+        raise UsageError(f"In {formula!r}, {both[0]!r} is both the response and a predictor.")
     return Design(
         formula=formula,
         X=_finite(X, names, table),

@@ -6,6 +6,7 @@ import numpy as np
 from scipy import special
 
 import closed_form as cf
+from conjucheck.errors import UsageError
 from conjucheck.fitting.model import Model
 from conjucheck.fitting.records import Coefficient, Points, Sigma
 
@@ -18,6 +19,9 @@ def coefficients(model: Model, level: float) -> dict[str, Coefficient]:
     if len(outcomes) > 1:
         names = [f"{outcome}: {name}" for outcome in outcomes for name in names]
     t = model.fit.joint_posterior.coefficients
+    if not (finite := np.isfinite(np.ravel(t.marginal_scale.T))).all():
+        name = names[int(np.argmin(finite))]
+        raise UsageError(f"The variance of the coefficient {name!r} overflows. Change its units.")
     columns = (np.ravel(part.T).tolist() for part in (t.mean, t.marginal_scale, *t.interval(level)))
     return {
         name: Coefficient(mean, scale / math.sqrt(1 - 2 / t.df) if t.df > 2 else None, scale, *ends)
@@ -57,9 +61,14 @@ def first_response(values: np.ndarray) -> np.ndarray:
 
 
 def residuals(model: Model) -> Points:
-    """Each is divided by the root of its entry on V's diagonal."""
+    """Each is divided by the root of its entry on V's diagonal. A series is set against time."""
     rows, V = some_rows(len(model.X)), model.noise.operator
     fitted = first_response(model.fit.predict_mean(model.X[rows]).mean)
     spreads = 1.0 if V is None else np.sqrt(V.diagonal()[rows])
     left = (first_response(model.design.y)[rows] - fitted) / spreads
-    return Points(fitted.tolist(), left.tolist())
+    time = model.noise.spec.time
+    if time is not None and model.noise.spec.unit is None:
+        return Points(time, model.noise.table.numbers(time)[rows].tolist(), left.tolist())
+    if np.ptp(fitted) == 0:
+        return Points("row", np.arange(1.0, len(model.X) + 1)[rows].tolist(), left.tolist())
+    return Points("fitted value", fitted.tolist(), left.tolist())

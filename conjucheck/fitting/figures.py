@@ -53,10 +53,10 @@ def coefficients(model: ModelRecord) -> Drawing | None:
 
 
 def residuals(model: ModelRecord) -> Drawing:
-    with _axes(f"Residuals of {model.name} against its fitted values") as (drawn, axes):
+    with _axes(f"Residuals of {model.name}") as (drawn, axes):
         axes.axhline(0, color=MUTED, linewidth=0.8)
         axes.plot(model.residuals.x, model.residuals.y, "o", color=BLUE, alpha=0.6)
-        axes.set(xlabel=f"fitted {_short(next(iter(model.sigma)))}", ylabel="residual")
+        axes.set(xlabel=_short(model.residuals.against), ylabel="residual")
     return drawn
 
 

@@ -87,16 +87,15 @@ def new_rows(
             cf.average_predictions([each.regression for each in forecasts], probabilities),
         )
         averaged = mixed.record(first.design.outcomes, level)
-    names = [str(name) for name in np.asarray(new.row_names)]
-    source = f"{new.row_word}s of {new.source}"
-    varying = [name for name in new.columns if len(new.cells(name).distinct) > 1]
+    names = [f"{new.row_word} {name}" for name in np.asarray(new.row_names)]
+    varying = [name for name, column in new.columns.items() if column.nunique() > 1]
     along = varying[0] if len(varying) == 1 else None
     table = first.noise.table
     if along is None or along in columns_of(models).labels or not table.is_numeric(along):
-        return NewRows(source, names, averaged, None, None, None)
+        return NewRows(new.source, names, averaged, None, None, None)
     observed = None
     if len(new.columns) == 1:
         rows = estimates.some_rows(len(table))
         y = estimates.first_response(first.design.y)
-        observed = Points(table.numbers(along)[rows].tolist(), y[rows].tolist())
-    return NewRows(source, names, averaged, along, new.numbers(along).tolist(), observed)
+        observed = Points(along, table.numbers(along)[rows].tolist(), y[rows].tolist())
+    return NewRows(new.source, names, averaged, along, new.numbers(along).tolist(), observed)

@@ -36,6 +36,8 @@ def _nats(value: float | None) -> str:
 def _probability(value: float | None) -> str:
     if value is None:
         return ABSENT
+    if value > 0.9999:
+        return ">0.9999"
     return "<1e-300" if value < 1e-300 else f"{value:.1e}" if value < 1e-4 else f"{value:.4f}"
 
 
@@ -44,7 +46,7 @@ def _factor(log: float | None) -> str:
     if log is None:
         return ABSENT
     exponent, fraction = divmod(log / math.log(10), 1)
-    return f"{math.exp(log):.5g}" if abs(log) < 11 else f"{10**fraction:.2f}e{exponent:+.0f}"
+    return f"{math.exp(log):.4g}" if abs(log) < 700 else f"{10**fraction:.4g}e{exponent:+.0f}"
 
 
 def _band(record: FitRecord) -> list[str]:
@@ -127,8 +129,9 @@ def predictions(record: FitRecord) -> Iterator[tuple[str, str, Prediction]]:
 
 
 def prediction_rows(record: FitRecord, prediction: Prediction, most: int) -> Grid:
-    assert record.new_rows is not None
-    names, columns = record.new_rows.rows, list(vars(prediction).values())
+    new, columns = record.new_rows, list(vars(prediction).values())
+    assert new is not None
+    names = new.rows if new.positions is None else [f"{x:.15g}" for x in new.positions]
     rows = [
         [name, *(figure(c[i], prediction.upper[i] - prediction.lower[i]) for c in columns)]
         for i, name in enumerate(names[:most])
@@ -136,7 +139,7 @@ def prediction_rows(record: FitRecord, prediction: Prediction, most: int) -> Gri
     if len(names) > most:
         rows.append([f"{len(names) - most:,} more in the JSON", *[""] * len(columns)])
     band = _band(record)
-    return Grid([record.new_rows.source, "new value", *band, "regression", *band], rows)
+    return Grid([new.along or new.source, "new value", *band, "regression", *band], rows)
 
 
 def verification(record: FitRecord) -> Grid:

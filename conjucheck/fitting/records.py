@@ -42,6 +42,7 @@ class Prediction:
 class Points:
     """Some of the rows, evenly spaced through the table, for plots."""
 
+    against: str  # what x is
     x: list[float]
     y: list[float]
 
@@ -64,7 +65,7 @@ class ModelRecord:
     probability: float | None
     cross_validated_log_evidence: float | None
     predictions: dict[str, Prediction] | None  # by response
-    residuals: Points  # of the first response, against its fitted values
+    residuals: Points  # of the first response
     verdict: Verdict = "not_run"
 
 
@@ -80,7 +81,7 @@ class Sensitivity:
 @dataclass(frozen=True)
 class NewRows:
     source: str
-    rows: list[str]
+    rows: list[str]  # where each is, as in "line 2"
     averaged: dict[str, Prediction] | None  # over the models, by their probabilities
     along: str | None  # the one numeric column that the predictions vary with, if there is one
     positions: list[float] | None  # its values

@@ -156,7 +156,8 @@ def _noise(stated: Any, folder: Path) -> NoiseSpec:
 
 
 def _converted(stated: Any, section: type[T]) -> T:
-    what = {PriorSpec: "prior", NoiseSpec: "noise", _Entry: "model"}.get(section, "configuration")
+    titles: dict[type, str] = {PriorSpec: "prior", NoiseSpec: "noise", _Entry: "model"}
+    what = titles.get(section, "configuration")
     if not isinstance(stated, Mapping):
         raise UsageError(f"The {what} must be a table of keys and values, not {str(stated)[:60]}.")
     keys = section.__struct_fields__  # type: ignore[attr-defined]

@@ -96,7 +96,7 @@ def _information(model: Model, V: np.ndarray | None) -> np.ndarray:
     A, first = model.design.X, int(model.prior.offset)
     if V is not None:
         A = linalg.solve_triangular(linalg.cholesky(V, lower=True), A, lower=True)
-    R = np.linalg.qr(A, mode="r")[first:, first:]
+    R = np.asarray(np.linalg.qr(A, mode="r"))[first:, first:]
     return R.T @ R
 
 

@@ -241,6 +241,8 @@ KERNEL = {"kernel": "exponential", "coordinates": "t", "range": 2}
         ({"formulas": "g ~ x"}, "'g' .* must hold finite numbers"),
         ({"formulas": "y ~ x + z + I(x - z)"}, r"'I\(x - z\)' is constant or collinear"),
         ({"formulas": "y ~ I(2 * y)", "prior": "reference"}, "exactly"),
+        ({"formulas": "y ~ x + y"}, "both the response and a predictor"),
+        ({"formulas": "y ~ I(x * 1e-200)"}, "overflows"),
         ({"formulas": "y ~ C(x) + z"}, "25 coefficients and 24 rows"),
         ({"formulas": ["y ~ x", "log(y) ~ x"]}, "different responses"),
         ({"formulas": "y + y2 ~ x"}, "normal_wishart"),
