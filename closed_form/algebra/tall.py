@@ -85,8 +85,8 @@ def _by_gram_matrix(read: Reader, rows: int, shear: _Shear) -> Array | None:
     columns = len(shear.first)
     G = np.zeros((columns, columns), order="F")
     for block in row_blocks(rows, columns):
-        G = blas.dsyrk(1.0, shear.apply(read(block)).T, 1.0, G, overwrite_c=True)
-    R = _sound_root(G)
+        G = blas.dsyrk(1.0, shear.apply(read(block)).T, 1.0, G, lower=True, overwrite_c=True)
+    R = _sound_root(G.T)
     return None if R is None else shear.undo(R)
 
 
