@@ -4,7 +4,7 @@ from functools import cache
 from pathlib import Path
 from typing import Any
 
-from jinja2 import ChoiceLoader, Environment, PackageLoader, StrictUndefined
+from jinja2 import ChoiceLoader, Environment, FileSystemLoader, PackageLoader, StrictUndefined
 from latex2mathml.converter import convert
 from markdown_it import MarkdownIt
 from markupsafe import Markup
@@ -15,8 +15,13 @@ from conjucheck.results.files import replacing
 _HERE = "conjucheck.report"
 
 
-def write_page(template: str, path: Path | str, *, package: str = _HERE, **context: Any) -> None:
-    """Render a template of the package's `templates` folder, which may extend `base.html`."""
+def write_page(
+    template: str, path: Path | str, *, package: str | Path = _HERE, **context: Any
+) -> None:
+    """Render a template of the package's `templates` folder, which may extend `base.html`.
+
+    `package` is the name of a package, or the path of a script's folder.
+    """
     write_text(environment(package).get_template(template).render(context), path)
 
 
@@ -35,8 +40,13 @@ def write_text(text: str, path: Path | str) -> None:
 
 
 @cache
-def environment(package: str = _HERE) -> Environment:
-    loader = ChoiceLoader([PackageLoader(package), PackageLoader(_HERE)])
+def environment(package: str | Path = _HERE) -> Environment:
+    own = (
+        PackageLoader(package)
+        if isinstance(package, str)
+        else FileSystemLoader(package / "templates")
+    )
+    loader = ChoiceLoader([own, PackageLoader(_HERE)])
     made = Environment(
         loader=loader,
         autoescape=True,

@@ -7,7 +7,6 @@ within those bounds is shown, but fails nothing.
 from collections import Counter
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
-from itertools import zip_longest
 from typing import Any
 
 from conjucheck.results.measures import Tally, measure
@@ -74,17 +73,19 @@ def compare(results: Results, baseline: Results) -> Comparison:
     """Cases are matched one by one where both runs drew the same, and otherwise in total."""
     old, new, moves, shared = _Side(), _Side(), Counter[str](), 0
     listed: dict[str, list[Change]] = {verdict: [] for verdict in reversed(_RANK)}
-    same_draws = _drawn_by(results) == _drawn_by(baseline)
-    for before, after in zip_longest(baseline.cases, results.cases):
-        for side, case in [(old, before), (new, after)]:
-            if case:
-                side.add(case)
-        if same_draws and before and after and _outline(before) == _outline(after):
-            shared += 1
-            if before.verdict != after.verdict:
-                moves[after.verdict] += 1
-                if moves[after.verdict] <= MOST_LISTED:
-                    listed[after.verdict].append(Change(after.id, before.verdict, after.verdict))
+    same_draws, earlier = _drawn_by(results) == _drawn_by(baseline), {}
+    for case in baseline.cases:
+        old.add(case)
+        if same_draws:
+            earlier[_outline(case)] = case.verdict
+    for case in results.cases:
+        new.add(case)
+        before = earlier.get(_outline(case))
+        shared += before is not None
+        if before not in (None, case.verdict):
+            moves[case.verdict] += 1
+            if moves[case.verdict] <= MOST_LISTED:
+                listed[case.verdict].append(Change(case.id, before, case.verdict))
 
     for side, run in [(old, baseline), (new, results)]:
         side.failing |= {p.check.quantity for p in run.pooled if p.check.verdict == "fail"}
@@ -118,7 +119,7 @@ def _drawn_by(results: Results) -> list[object]:
 
 def _outline(case: CaseResult) -> tuple[object, ...]:
     """Another version of a library may draw other cases from the same seed."""
-    return case.id, case.family, case.labels, case.n, case.p
+    return case.id, case.family, *case.labels.values(), case.n, case.p
 
 
 def _settings(results: Results, side: _Side) -> dict[str, Any]:

@@ -1,12 +1,10 @@
 """A run from start to end: cases, then pooled evidence, then explanations, then the results."""
 
-import platform
 import time
 import uuid
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from datetime import UTC, datetime
-from importlib import metadata
 
 import msgspec
 
@@ -27,13 +25,11 @@ from conjucheck.runs.failures import printed, replay_command, saved_subject
 from conjucheck.runs.folder import Folder
 from conjucheck.runs.journal import Header, Journal, Journalled
 from conjucheck.runs.settings import Settings
+from conjucheck.runs.versions import versions
 from conjucheck.runs.workers import Workers
 from conjucheck.subjects.subject import Subject
 from conjucheck.verdicts import pooling
 from conjucheck.verdicts.grading import grade
-
-LIBRARIES = ("conjucheck", "numpy", "scipy", "pymc", "pytensor", "nutpie", "numba", "arviz-stats",
-             "hypothesis", "python-flint")  # fmt: skip
 
 _JOB = "conjucheck.runs.job"
 
@@ -46,8 +42,7 @@ def header(settings: Settings, subject: Subject, saved: tuple[SavedCase, ...] = 
     for name in settings.families:
         held |= FAMILIES[name].describe_held(subject.arguments)
     record = SubjectRecord(subject.name, subject.digest, subject.arguments, held)
-    versions = {"python": platform.python_version()} | {n: metadata.version(n) for n in LIBRARIES}
-    return Header(FORMAT, settings, record, versions, saved)
+    return Header(FORMAT, settings, record, versions(), saved)
 
 
 class Run:

@@ -10,8 +10,11 @@ import loky
 
 from conjucheck.errors import RunError, UsageError
 from conjucheck.orphans import exit_with_parent
+from conjucheck.runs.versions import versions
 
 MOST_DEATHS = 3  # in a row, with no case finished in between
+_RESUME = "Nothing finished is lost: repeat the command with --resume."
+_LOST = f"The connection to the Dask scheduler was lost. {_RESUME}"
 _ONE_THREAD = {f"{library}_NUM_THREADS": "1" for library in ("OMP", "OPENBLAS", "MKL", "NUMBA")}
 
 
@@ -19,6 +22,17 @@ def call(target: str, *arguments: Any) -> Any:
     """Functions are sent by name, so that only the workers import what they need."""
     module, name = target.split(":")
     return getattr(import_module(module), name)(*arguments)
+
+
+def call_elsewhere(expected: dict[str, str], target: str, *arguments: Any) -> Any:
+    """Checked at every call, since a cluster's workers may join at any time."""
+    for name, version in expected.items():
+        if (found := versions().get(name)) != version:
+            raise RunError(
+                f"A Dask worker has {name} {found}, not {version}, so its results would differ. "
+                f"Give it the same environment. {_RESUME}"
+            )
+    return call(target, *arguments)
 
 
 class Workers:
@@ -54,8 +68,7 @@ class Workers:
             if not running:
                 return
             done, _ = wait(running, timeout=5, return_when=FIRST_COMPLETED)
-            if self._client is not None and self._client.status != "running":
-                raise RunError("The connection to the Dask scheduler was lost.")
+            self._require_connection(done)
             if any(_died(future) for future in done):
                 deaths += 1
                 done, _ = wait(running) if self._client is None else (done, None)
@@ -65,17 +78,28 @@ class Workers:
                     deaths = 0
                     yield arguments, future.result()
                 elif deaths > MOST_DEATHS:
-                    raise RunError(f"Workers keep dying: {future.exception()}")
+                    raise RunError(f"Workers keep dying: {future.exception()}\n{_RESUME}")
                 else:
                     running[self._submit(target, arguments)] = arguments
 
+    def _require_connection(self, done: Iterable[Future[Any]]) -> None:
+        """Dask cancels what is running when it loses its scheduler."""
+        is_down = self._client is not None and self._client.status != "running"
+        if is_down or any(future.cancelled() for future in done):
+            raise RunError(_LOST)
+
     def _capacity(self) -> int:
-        return 2 * (self._count if self._client is None else max(len(self._client.nthreads()), 1))
+        if self._client is None:
+            return 2 * self._count
+        try:
+            return 2 * max(len(self._client.nthreads()), 1)
+        except OSError as error:
+            raise RunError(_LOST) from error
 
     def _submit(self, target: str, arguments: tuple[Any, ...]) -> Future[Any]:
         if self._client is not None:
             self._executor = self._executor or self._client.get_executor(pure=False)
-            return self._executor.submit(call, target, *arguments)
+            return self._executor.submit(call_elsewhere, versions(), target, *arguments)
         try:
             return self._local().submit(call, target, *arguments)
         except BrokenExecutor:  # a worker died since it was handed out; the next one is new
