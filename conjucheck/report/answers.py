@@ -55,7 +55,7 @@ def _closeness(results: Results, survey: Survey) -> Iterator[tuple[str, str]]:
         yield percent(grade.coverage, 3), "95% intervals that hold the exact value"
         yield wording.duration(grade.seconds_per_case), "time for a case"
     if (error := total.largest_exact_error) is not None:
-        yield f"{number(error)} nats", "largest error in the log evidence, by an exact oracle"
+        yield f"{number(error)} nats", "largest error in the log evidence, against exact arithmetic"
     if (share := total.exact_share) is not None:
         amount = percent(share) if share <= 1 else f"{number(share)} times"
         yield amount, "largest error in any quantity, relative to its rounding bound"
@@ -64,7 +64,7 @@ def _closeness(results: Results, survey: Survey) -> Iterator[tuple[str, str]]:
         amount = f"{number(error)} nats (SE {number(total.median_standard_error)})"
         yield amount, f"median difference from {estimator}"
     if (deviation := total.posterior_z.deviation) is not None:
-        yield number(deviation, 3), "SD of the draws' standardised errors, where chance gives 1"
+        yield number(deviation, 3), "SD of the draws' standardised errors (ideally 1)"
 
 
 def _on_what(survey: Survey) -> Answer:

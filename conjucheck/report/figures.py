@@ -84,7 +84,7 @@ def _axes(x: str, y: str) -> Iterator[tuple[Drawing, Axes]]:
 
 
 def _tick(value: float, _: int) -> str:
-    value = round(value, 15)  # a tick at 0 may be a rounding error away from it
+    value = round(float(value), 15)  # a tick at 0 may be a rounding error away from it
     if not value or 1e-4 <= abs(value) < 1e5:
         return number(value, 5)
     mantissa, exponent = f"{abs(value):.1e}".split("e")

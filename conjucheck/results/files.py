@@ -43,6 +43,8 @@ def write_results(results: Results, path: Path) -> None:
 def read_results(path: Path | str) -> Results:
     """The results in a file, or in a run's folder."""
     path = Path(path) / "results.json" if Path(path).is_dir() else Path(path)
+    if not path.exists() and path.with_name("journal.jsonl").exists():
+        raise UsageError(f"The run in {path.parent} has no results yet: finish it with --resume.")
     try:
         with path.open("rb") as file:
             content = mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ)
@@ -51,6 +53,12 @@ def read_results(path: Path | str) -> Results:
     parts = decode(content, dict[str, msgspec.Raw], path, versioned=True)
     cases = decode(parts.get("cases", b"null"), list[msgspec.Raw], path)
     head = decode(msgspec.json.encode({**parts, "cases": []}), Results, path)
+    if set(head.counts) != {"pass", "fail", "inconclusive"} or sum(head.counts.values()) != len(
+        cases
+    ):
+        raise UsageError(
+            f"{path} is damaged: it holds {len(cases)} cases but counts {head.counts}."
+        )
     return replace(head, cases=StoredCases(cases, path), folder=str(path.parent))
 
 

@@ -91,6 +91,8 @@ def stopped(bench, monkeypatch):
 def test_a_journal_is_resumed_only_by_the_run_that_wrote_it(stopped, unbroken):
     journal, subject = stopped.out / "journal.jsonl", stopped.folder / "mine.py"
     written, source = journal.read_bytes(), subject.read_text()
+    with pytest.raises(UsageError, match="no results yet"):
+        read_results(stopped.out)
     for options, message in [
         ({}, "holds another run: finish it with --resume"),
         ({"resume": True, "seed": 8}, "seed was 7, not 8"),
@@ -136,6 +138,7 @@ def test_runs_without_a_folder_each_get_their_own(bench):
         (lambda text: text.replace('"format":1', '"format":2'), "format 2.*Upgrade"),
         (lambda text: text[: len(text) // 2], "damaged"),
         (lambda text: text.replace('"n":', '"rows":'), "damaged"),
+        (lambda text: text.replace(text.splitlines()[1], ""), "damaged: it holds 9 cases"),
         (lambda text: "[]", "another kind of file"),
         (lambda text: "", "empty"),
     ],

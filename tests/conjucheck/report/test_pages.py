@@ -1,0 +1,132 @@
+import json
+import re
+from dataclasses import replace
+from pathlib import Path
+
+import pytest
+
+from conjucheck.report import write_combined_report, write_markdown_page, write_report
+from conjucheck.report.survey import Survey
+from conjucheck.report.wording import number, public
+from conjucheck.results.records import Check, SubjectRecord
+
+
+@pytest.fixture
+def render(tmp_path):
+    def rendered(results):
+        write_report(results, tmp_path / "report.html")
+        return (tmp_path / "report.html").read_text(encoding="utf-8")
+
+    return rendered
+
+
+def paragraph(page):
+    return re.search(r'id="paragraph">(.*?)</p>', page)[1]
+
+
+def test_the_totals_are_those_of_the_cases(built):
+    survey = Survey(built(30, fail=(4,), inconclusive=(5,)))
+    assert survey.total.counts == {"pass": 28, "fail": 1, "inconclusive": 1}
+    assert survey.groups["family"]["normal_gamma"].largest_exact_error == 0.5
+    assert survey.groups["family"]["g_prior"].largest_exact_error == 2.0**-40
+    assert (survey.total.evidence_z.count, sum(survey.posterior_z.counts)) == (29, 58)
+    assert survey.total.median_standard_error == 0.01
+
+
+def test_a_sampler_is_not_said_to_have_met_other_oracles(render, built):
+    held = SubjectRecord("mine.py:f", "abc", ("X", "y"), {"V": "I"})
+    page = render(built(8, "sampler", subject=held))
+    assert "the draws of mine.py:f" in paragraph(page)
+    assert "We held V = I fixed" in paragraph(page)
+    assert "bridge" not in paragraph(page)
+    assert "Errors that are hidden by V = I" in page
+
+
+def test_an_estimator_is_graded(render, built):
+    results = built(8, "estimator")
+    assert f"an RMSE of {number(results.grade.rmse)} nats" in paragraph(render(results))
+
+
+def test_an_inconclusive_run_says_why_and_claims_nothing(render, built):
+    page = render(built(2, inconclusive=(0, 1)))
+    assert "Case 0, posterior (NUTS): NUTS is unreliable" in page
+    assert "as a whole was inconclusive" in paragraph(page)
+    assert "would have been detected" not in paragraph(page)
+
+
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize("claimed", [1.7e308, 0.0, 5e-324])
+def test_absurd_claims_are_drawn(render, built, claimed):
+    results = built(1, fail=(0,))
+    checks = [replace(check, claimed=claimed) for check in results.cases[0].checks]
+    page = render(replace(results, cases=[replace(results.cases[0], checks=checks)]))
+    assert page.count('<svg class="plot"') == 7
+    assert not re.search(r"\b(nan|NaN|Infinity)\b", page)
+
+
+def test_a_long_run_stays_small_and_keeps_its_worst_cases(render, built):
+    results = built(200, fail=(199,))
+    wordy = [Check(f"q{i}", "mcmc", "inconclusive", note="<" * 5000) for i in range(100)]
+    cases = [replace(results.cases[i % 199], id=str(i)) for i in range(15_000)]
+    cases[:150] = [replace(case, verdict="inconclusive", checks=wordy) for case in cases[:150]]
+    page = render(replace(results, cases=[*cases, replace(results.cases[199], id="last")]))
+    rows = json.loads(re.search(r'id="case-data">(.*?)</script>', page)[1])["rows"]
+    assert len(page.encode()) < 5e6
+    assert rows[-1][0] == "last"
+    assert '<template id="detail-last">' in page
+    assert "Of 15,001 cases, 12,000 are listed" in page
+
+
+def test_a_report_names_no_folder_of_the_machine(failed_run):
+    folder = Path(failed_run.folder)
+    page = (folder / "report.html").read_text(encoding="utf-8")
+    assert folder.parent.name in failed_run.command
+    assert folder.parent.name not in page
+    assert "mine.py:shape" in page
+
+
+@pytest.mark.parametrize(
+    ("text", "shown"),
+    [
+        ('File "/srv/ada/x.py", line 3', 'File "…/x.py", line 3'),
+        (r"C:\Users\Ada L\x.py:f", "…/x.py:f"),
+        ("run {cwd}/code/x.py:f", "run code/x.py:f"),
+        ("(n/2) log 2π, a/b/c, (x)/2/y, ../up/x.py, https://example.org/a/b", None),
+        ("\x1b[31mred\x00", "red"),
+    ],
+)
+def test_what_is_left_of_a_text(text, shown, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    assert public(text.format(cwd=Path.cwd())) == (shown or text)
+
+
+@pytest.mark.parametrize(
+    ("value", "digits", "shown"),
+    [
+        (-0.0, 2, "0"),
+        (0.0999, 2, "0.10"),
+        (-1234.0, 2, "−1200"),
+        (9.96e-7, 2, "1.0×10⁻⁶"),
+        (100.0, 10, "100"),
+        (2e20, 10, "2×10²⁰"),
+        (None, 2, "–"),
+    ],
+)
+def test_numbers(value, digits, shown):
+    assert number(value, digits) == shown
+
+
+def test_a_combined_report_puts_the_failing_test_first(built, tmp_path):
+    write_combined_report({"test_a": built(), "test_b": built(fail=(3,))}, tmp_path / "all.html")
+    page = (tmp_path / "all.html").read_text(encoding="utf-8")
+    assert "1 of 2 validations passed" in page
+    assert page.index("test_b") < page.index("test_a")
+    assert "A term is missing." in page
+
+
+def test_a_markdown_page_has_tables_but_no_html_or_images(tmp_path):
+    markdown = "| a |\n|---|\n| <b>x</b> |\n\n![](https://example.org/x.png)"
+    write_markdown_page("Title", markdown, tmp_path / "page.html")
+    page = (tmp_path / "page.html").read_text(encoding="utf-8")
+    assert "<td>&lt;b&gt;x&lt;/b&gt;</td>" in page
+    assert "<img" not in page
