@@ -94,7 +94,7 @@ CONDITIONS = (
     ),
     Condition(
         "X is in column-major (Fortran) order",
-        lambda case: not case.X.flags.c_contiguous,
+        lambda case: case.order == "F",
         lambda case: replace(case, X=np.ascontiguousarray(case.X)),
         ("n > 1", "p > 1"),
     ),

@@ -17,6 +17,7 @@ STATISTICS = {
     "joint_variance": ("covariance",),
     "correlation": ("covariance",),
     "central_interval": (),
+    "median": (),
 }
 
 
@@ -49,6 +50,7 @@ def about_draws(statistic: str, checks: list[Check]) -> str:
         "mean": f"Your draws of β are {way}, typically by {size:.2g} posterior standard "
         "deviations.",
         "variance": f"The spread of your draws of β, given the noise, is {ratio}.",
+        "median": f"{typical:.1%} of your draws of β lie below the exact median: they are skewed.",
         "central_interval": f"The exact 80% intervals of β hold {typical:.1%} of your draws: "
         "their shape or their tails are wrong.",
     }.get(statistic, "The correlations between your draws of the coefficients are wrong.")

@@ -235,8 +235,8 @@ class _Inquiry:
         if not probing.probes_failed:
             return (
                 f"The same code is right on {probing.probes_tried} small, well-conditioned probe "
-                "cases. Sum squared residuals instead of subtracting quadratic forms, and factor "
-                "(QR or Cholesky) instead of inverting."
+                "cases. Sum squared residuals instead of subtracting quadratic forms, and take a "
+                "QR of the whitened X, with the prior as extra rows, instead of forming XᵀPX."
             )
         share = np.median([np.abs(r.error).max() / np.abs(r.exact).max() for r in readings])
         return (
