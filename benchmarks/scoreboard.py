@@ -92,6 +92,7 @@ def run(entry: Entry, out: Path, workers: int | None) -> conjucheck.Results:
     if path.endswith(".R"):
         subject = {"command": f"Rscript {path}", "arguments": ["X", "y", "rng"]}
     options = {"seed": SEED, "out": out, "resume": True, "report": False, "workers": workers}
+    options["remember"] = False
     return conjucheck.validate(**subject, **options, **entry.options)
 
 

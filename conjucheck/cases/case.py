@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 from scipy import linalg
@@ -54,6 +54,11 @@ class Case:
     @property
     def p(self) -> int:
         return self.X.shape[1]
+
+    @property
+    def order(self) -> Literal["C", "F"]:
+        """How X lies in memory, which some code gets wrong."""
+        return "C" if self.X.flags.c_contiguous else "F"
 
     @property
     def Y(self) -> np.ndarray:

@@ -79,7 +79,7 @@ def fingerprint(case: Case) -> bytes:
     """Equal for cases that no subject or oracle can tell apart."""
     arrays = [case.X, case.y, case.V, *case.prior.values()]
     arrays += vars(case.new).values() if case.new else []
-    content = hashlib.sha256(repr((case.family_name, case.seed, _order(case))).encode())
+    content = hashlib.sha256(repr((case.family_name, case.seed, case.order)).encode())
     for array in arrays:
         content.update(repr(np.shape(array)).encode() + np.asarray(array, dtype=float).tobytes())
     return content.digest()
@@ -126,13 +126,9 @@ def _require_coherent(case: Case) -> None:
 
 
 def _encoded(case: Case) -> bytes:
-    parts = [case.family_name, case.X, _order(case), case.y, case.noise, case.prior, case.seed]
+    parts = [case.family_name, case.X, case.order, case.y, case.noise, case.prior, case.seed]
     stored = dict(zip(_Stored.__annotations__, [*parts, case.new, case.labels], strict=True))
     return msgspec.json.encode(stored, enc_hook=lambda array: array.tolist())
-
-
-def _order(case: Case) -> str:
-    return "C" if case.X.flags.c_contiguous else "F"
 
 
 def _as_arrays(values: dict[str, Any]) -> dict[str, Any]:

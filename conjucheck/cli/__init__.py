@@ -1,11 +1,12 @@
 """The command line. A command parses and prints, and imports its work only when it runs."""
 
 import sys
+import traceback
 
 import typer
 
 from conjucheck.cli import fit, replay, report, validate
-from conjucheck.cli.status import BAD_INPUT
+from conjucheck.cli.status import BAD_INPUT, INTERNAL_ERROR
 from conjucheck.errors import ConjucheckError
 
 app = typer.Typer(
@@ -36,3 +37,6 @@ def main() -> None:
     except ConjucheckError as error:
         print(f"Error: {error}", file=sys.stderr)
         sys.exit(BAD_INPUT)
+    except Exception:  # Python's own status, 1, would say that the subject is wrong
+        traceback.print_exc()
+        sys.exit(INTERNAL_ERROR)

@@ -24,7 +24,8 @@ def validate(
         str | None, _option(_SUBJECT, 'A program to check instead, such as "Rscript mine.R".')
     ] = None,
     arguments: Annotated[
-        str | None, _option(_SUBJECT, "What the command reads, such as X,y,V. Default: everything.")
+        str | None,
+        _option(_SUBJECT, "What the command reads, such as X,y. Default: X, y, V, the prior, rng."),
     ] = None,
     family: Annotated[
         list[str] | None,

@@ -93,7 +93,7 @@ IDENTITY = Held("I", lambda n, p, k: np.eye(p))
 
 @dataclass(frozen=True)
 class Family:
-    """The callables after `prior` take the prior's arguments by name."""
+    """`hierarchy` and the PyMC model take the prior's arguments by name."""
 
     name: str
     title: str
@@ -101,7 +101,7 @@ class Family:
     keys: Mapping[str, str]
     prior: Callable[[Choices, Beliefs], dict[str, Any]]  # draws the arguments
     hierarchy: Callable[..., Hierarchy]  # for ball arithmetic and the rounding bounds
-    engine_prior: Callable[..., Any]  # for `closed_form.fit`
+    engine_prior: str  # a class of `closed_form`, which takes the arguments in their order
     pymc_model: str  # a function of `mcmc_reference.regression.problems`
     offset: bool = False
     full_rank: bool = False  # whether the posterior needs n > p and independent columns

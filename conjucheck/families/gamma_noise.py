@@ -5,7 +5,6 @@ from typing import Any
 
 import numpy as np
 
-import closed_form as cf
 from conjucheck.cases.beliefs import Beliefs
 from conjucheck.cases.choices import Choices
 from conjucheck.families.family import (
@@ -39,7 +38,7 @@ NORMAL_GAMMA = Family(
     hierarchy=lambda mu0, Lambda0, a0, b0: Hierarchy(
         mean=mu0[:, None], precision=Lambda0, shape=a0, rate=b0
     ),
-    engine_prior=lambda mu0, Lambda0, a0, b0: cf.NormalGamma(mu0, Lambda0, a0, b0),
+    engine_prior="NormalGamma",
     pymc_model="normal_gamma",
 )
 
@@ -50,7 +49,7 @@ NORMAL_INVERSE_GAMMA = Family(
     keys=GAMMA_NOISE_KEYS,
     prior=lambda choose, b: {"w0": b.mean[:, 0], "V0": b.covariance} | _gamma(choose, b),
     hierarchy=lambda w0, V0, a0, b0: Hierarchy(mean=w0[:, None], covariance=V0, shape=a0, rate=b0),
-    engine_prior=lambda w0, V0, a0, b0: cf.NormalInverseGamma(w0, V0, a0, b0),
+    engine_prior="NormalInverseGamma",
     pymc_model="normal_inverse_gamma",
 )
 
@@ -76,7 +75,7 @@ NORMAL_WISHART = Family(
     hierarchy=lambda M0, Lambda0, nu0, S0: Hierarchy(
         mean=M0, precision=Lambda0, shape=nu0 / 2, noise_scale=S0
     ),
-    engine_prior=lambda M0, Lambda0, nu0, S0: cf.NormalWishart(M0, Lambda0, nu0, S0),
+    engine_prior="NormalWishart",
     pymc_model="normal_wishart",
     outcomes=(2, 3),
 )

@@ -2,7 +2,6 @@
 
 from dataclasses import replace
 
-import closed_form as cf
 from conjucheck.families.family import BAYES_FACTOR_KEY, GAMMA_NOISE_KEYS, Family, Held, Hierarchy
 
 G_PRIOR = Family(
@@ -12,7 +11,7 @@ G_PRIOR = Family(
     keys=GAMMA_NOISE_KEYS | BAYES_FACTOR_KEY,
     prior=lambda choose, b: {"g": choose.tidy_scale(10 / b.rows_worth)},
     hierarchy=lambda g: Hierarchy(g=g),
-    engine_prior=lambda g: cf.GPrior(g),
+    engine_prior="GPrior",
     pymc_model="g_prior",
     full_rank=True,
 )
@@ -28,7 +27,7 @@ REFERENCE = Family(
     keys=GAMMA_NOISE_KEYS | BAYES_FACTOR_KEY,
     prior=lambda choose, b: {},
     hierarchy=Hierarchy,
-    engine_prior=lambda: cf.Reference(),
+    engine_prior="Reference",
     pymc_model="reference",
     full_rank=True,
 )

@@ -2,7 +2,6 @@
 
 from dataclasses import replace
 
-import closed_form as cf
 from conjucheck.families.family import (
     BAYES_FACTOR_KEY,
     IDENTITY,
@@ -24,7 +23,7 @@ KNOWN_VARIANCE = Family(
         "sigma2": b.variance,
     },
     hierarchy=lambda w0, V0, sigma2: Hierarchy(mean=w0[:, None], covariance=V0, variance=sigma2),
-    engine_prior=lambda w0, V0, sigma2: cf.KnownVariance(w0, V0, sigma2),
+    engine_prior="KnownVariance",
     pymc_model="known_variance",
 )
 

@@ -40,8 +40,8 @@ def write_results(results: Results, path: Path) -> None:
         file.write(b"\n]}\n")
 
 
-def read_results(path: Path | str) -> Results:
-    """The results in a file, or in a run's folder."""
+def read_parts(path: Path | str) -> tuple[Path, dict[str, msgspec.Raw]]:
+    """The results file that `path` is or holds, and its fields, not yet parsed."""
     path = Path(path) / "results.json" if Path(path).is_dir() else Path(path)
     if not path.exists() and path.with_name("journal.jsonl").exists():
         raise UsageError(f"The run in {path.parent} has no results yet: finish it with --resume.")
@@ -50,7 +50,18 @@ def read_results(path: Path | str) -> Results:
             content = mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ)
     except (OSError, ValueError) as error:
         raise UsageError(f"Can't read results from {path}: {error}") from error
-    parts = decode(content, dict[str, msgspec.Raw], path, versioned=True)
+    return path, decode(content, dict[str, msgspec.Raw], path, versioned=True)
+
+
+def is_of_a_fit(parts: dict[str, msgspec.Raw]) -> bool:
+    return bytes(parts.get("kind", b"")) == b'"fit"'
+
+
+def read_results(path: Path | str) -> Results:
+    """The results in a file, or in a run's folder."""
+    path, parts = read_parts(path)
+    if is_of_a_fit(parts):
+        raise UsageError(f"{path} holds a fit, not the results of a validation.")
     cases = decode(parts.get("cases", b"null"), list[msgspec.Raw], path)
     head = decode(msgspec.json.encode({**parts, "cases": []}), Results, path)
     if set(head.counts) != {"pass", "fail", "inconclusive"} or sum(head.counts.values()) != len(

@@ -32,8 +32,8 @@ def caught(sensitivity: list[Sensitivity]) -> list[str]:
     """What each oracle would have caught, had every case had the error."""
     lines = []
     for quantity, words, amount in [
-        ("log_evidence", "log evidence", lambda size: f"{size:.1g} nats"),
-        ("spread", "posterior spread", lambda size: f"{100 * size:.1g}%"),
+        ("log_evidence", "log evidence", lambda size: f"{size:.2g} nats"),
+        ("spread", "posterior spread", lambda size: f"{100 * size:.3g}%"),
     ]:
         sizes = [
             f"{amount(s.everywhere)} ({s.oracle})" for s in sensitivity if s.quantity == quantity

@@ -42,7 +42,7 @@ class Job:
         return generate(self.strategy(index), self.settings.seed, index)
 
     def process(self) -> SubjectProcess:
-        """The subject's process, which this worker keeps until another subject comes."""
+        """The subject's process, which this worker keeps until another run comes."""
         key = self.subject, self.settings.timeout
         if key not in _running:
             while _running:
@@ -57,18 +57,16 @@ class Job:
         return Trial(Answers(case), self.process(), profile, settings.oracles, budget, round)
 
 
-def run_case(
-    settings: Settings, subject: Subject, index: int, round: int, sitting: str
-) -> CaseResult | None:
+def run_case(settings: Settings, subject: Subject, index: int, round: int) -> CaseResult | None:
     """None for a case that was already waiting when an earlier one hung and so ended the run."""
     job = Job(settings, subject)
     with one_at_a_time:
-        if index > _hung_at.get(sitting, index):
+        if index > _hung_at.get(subject.sitting, index):
             return None
         _use_one_thread()
         case = judge(job.trial(job.case(index), index, round), str(index), with_detail=round == 0)
         if round == 0 and has_hung(case):
-            _hung_at[sitting] = index
+            _hung_at[subject.sitting] = index
         return case
 
 

@@ -73,7 +73,7 @@ def replay(
 
     with SubjectProcess(tested, timeout) as process, threadpool_limits(1):
         loaded = tested if tested.command else process.described()
-        process.subject = tested = loaded.taking(case.family.offered, case.family_name)
+        process.subject = tested = loaded.taking({case.family_name: case.family.offered})
         case = _suited(case, tested)
         budget = case_budget(settings.false_alarm_budget, 0)
         trial = Trial(Answers(case), process, saved.profile, saved.oracles, budget)

@@ -1,7 +1,6 @@
 """A run from start to end: cases, then pooled evidence, then explanations, then the results."""
 
 import time
-import uuid
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from datetime import UTC, datetime
@@ -152,16 +151,16 @@ class Run:
         return case.verdict == "fail" and (has_hung(case) or self.settings.fail_fast)
 
     def _results(self, indices: Iterator[int], round: int) -> Iterator[tuple[int, CaseResult]]:
-        journal, sitting = self._journal, uuid.uuid4().hex
+        journal = self._journal
 
-        def calls() -> Iterator[tuple[Settings, Subject, int, int, str]]:
+        def calls() -> Iterator[tuple[Settings, Subject, int, int]]:
             for index in indices:
                 if not journal.has(index, round):
-                    yield self.settings, self.subject, index, round, sitting
+                    yield self.settings, self.subject, index, round
                 elif round == 0 and self._ends_the_run(journal.case(index)):
                     self._end = min(self._end, index + 1)
 
-        for (_, _, index, _, _), case in self._workers.map(f"{_JOB}:run_case", calls()):
+        for (_, _, index, _), case in self._workers.map(f"{_JOB}:run_case", calls()):
             if case is not None:
                 journal.add(index, round, self.elapsed, case)
                 yield index, case

@@ -27,12 +27,11 @@ class Settings:
     def __post_init__(self) -> None:
         self._require("seed", _is_whole(self.seed, 0, 10**15), "a whole number from 0 to 10¹⁵")
         self._require("cases", _is_whole(self.cases, 1, MOST_CASES), f"from 1 to {MOST_CASES:,}")
-        seconds = "a positive number of seconds"
-        self._require(
-            "time_budget", self.time_budget is None or 0 < self.time_budget < 1e9, seconds
-        )
-        self._require("timeout", 0 < self.timeout < 1e9, seconds)
-        self._require("false_alarm_budget", 1e-30 <= self.false_alarm_budget < 1, "in [1e-30, 1)")
+        seconds, budget = "a positive number of seconds", self.time_budget
+        self._require("time_budget", budget is None or _is_between(budget, 0, 1e9), seconds)
+        self._require("timeout", _is_between(self.timeout, 0, 1e9), seconds)
+        is_rate = _is_between(self.false_alarm_budget, 1e-30, 1)
+        self._require("false_alarm_budget", is_rate, "between 1e-30 and 1")
         self._require("families", bool(self.families), "at least one family")
         self._require("oracles", bool(self.oracles), "at least one oracle")
         for oracle in self.oracles:
@@ -77,6 +76,10 @@ class Settings:
 
 def _is_whole(value: object, low: int, high: int) -> bool:
     return isinstance(value, int) and low <= value <= high
+
+
+def _is_between(value: object, low: float, high: float) -> bool:
+    return isinstance(value, int | float) and low < value < high
 
 
 def default_families(subject: Subject) -> tuple[str, ...]:

@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any
 
 import msgspec
+import numpy as np
 from rich.console import Console
 from rich.progress import MofNCompleteColumn
 from rich.progress import Progress as ProgressBar
@@ -60,14 +61,15 @@ def validate(
     tested = named_subject(subject, command, arguments, options.get("families"))
     first_guess = _settings(options, tested)  # so that a bad option is refused before anything else
     tested = _loaded(tested, first_guess.timeout)
+    if not resume:  # before an earlier run can be overwritten
+        _called_by(first_guess, tested)
     with (
         Workers(workers, scheduler) as pool,
         folders.claim(out, resume=resume, overwrite=overwrite) as folder,
     ):
         earlier = _earlier(folder) if resume else None
         settings = _settings(options, tested, earlier) if earlier else first_guess
-        for name in settings.families:
-            tested = tested.taking(family_named(name).offered, name)
+        tested = _called_by(settings, tested)
         saved = memory.recall(tested, settings) if remember and not earlier else ()
         about = header(settings, tested, earlier.saved if earlier else saved)
         if earlier is not None:
@@ -79,15 +81,15 @@ def validate(
                     write_results(results, folder.results)
                     if remember:
                         _remember(tested, results, folder, len(about.saved))
-                folder.journal.unlink()
             results = read_results(folder.results)
             if report:
                 from conjucheck.report import write_report  # which imports Matplotlib
 
                 write_report(results, folder.report)
+            folder.journal.unlink(missing_ok=True)
         except OSError as error:
             raise RunError(
-                f"Can't write to {folder.path}: {error.strerror or error}. "
+                f"Can't write to {error.filename or folder.path}: {error.strerror or error}. "
                 "Nothing finished is lost: repeat the command with --resume."
             ) from error
     return results
@@ -112,6 +114,7 @@ def _normalised(options: dict[str, Any]) -> dict[str, Any]:
             names = [value] if isinstance(value, str) else value
             value = tuple(dict.fromkeys(_spelt(part) for item in names for part in item.split(",")))
         if value is not None:
+            value = value.item() if isinstance(value, np.generic) else value
             given["families" if name == "family" else name] = value
     if given.pop("quick", False):
         if "oracles" in given:
@@ -169,6 +172,10 @@ def _loaded(subject: Subject, timeout: float) -> Subject:
         with SubjectProcess(subject, timeout) as process:
             subject = process.described()
     return subject
+
+
+def _called_by(settings: Settings, subject: Subject) -> Subject:
+    return subject.taking({name: family_named(name).offered for name in settings.families})
 
 
 def _earlier(folder: folders.Folder) -> Header | None:

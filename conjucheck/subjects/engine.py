@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 import closed_form as cf
-from conjucheck.families import FAMILIES
+from conjucheck.families import FAMILIES, Family
 
 _OPERATORS: dict[str, Any] = {
     "identity": lambda n: cf.covariance.Diagonal(np.ones(n)),
@@ -39,7 +39,7 @@ def engine(
 ) -> dict[str, Any]:
     """Everything that `closed_form` says about a case, with V passed as a structured operator."""
     model, V = FAMILIES[family], operator(**V_structure)
-    fit = cf.fit(X, y, model.engine_prior(**prior), V=V, offset=model.offset)
+    fit = cf.fit(X, y, _prior(model, prior), V=V, offset=model.offset)
     claim = claim_of(fit)
 
     predictive = fit.predict(X_new, V_new=V_new, V_cross=V_cross)
@@ -51,12 +51,16 @@ def engine(
 
     if "log_bayes_factor" in model.keys:
         if model.hierarchy(**prior).flat:
-            null = cf.fit(X, y, model.engine_prior(), offset=model.offset)
+            null = cf.fit(X, y, _prior(model, prior), offset=model.offset)
         else:
-            empty = model.engine_prior(**model.without_coefficients(prior))
+            empty = _prior(model, model.without_coefficients(prior))
             null = cf.fit(X[:, :0], y, empty, V=V, offset=model.offset)
         claim["log_bayes_factor"] = cf.log_bayes_factor(fit, null)
     return claim
+
+
+def _prior(family: Family, arguments: dict[str, Any]) -> cf.Prior:
+    return getattr(cf, family.engine_prior)(*(arguments[name] for name in family.arguments))
 
 
 def claim_of(fit: cf.Fit) -> dict[str, Any]:

@@ -8,6 +8,7 @@ import inspect
 import os
 import pickle
 import random
+import re
 import sys
 import sysconfig
 import tempfile
@@ -59,7 +60,11 @@ def _load(target: str | None, pickled: str | None, import_path: list[str]) -> tu
         for parameter in inspect.signature(function).parameters.values()
         if parameter.kind not in (parameter.VAR_POSITIONAL, parameter.VAR_KEYWORD)
     ]
-    code = [(pickled or "").encode(), *_sources(set(sys.modules) - before)]
+    # A pickled class carries a random 32-digit name, which is no part of its code.
+    code = [
+        re.sub(rb"[0-9a-f]{32}", b"", b64decode(pickled or "")),
+        *_sources(set(sys.modules) - before),
+    ]
     return function, {
         "arguments": [parameter.name for parameter in parameters],
         "optional": [p.name for p in parameters if p.default is not p.empty],
@@ -150,7 +155,8 @@ def _describe(error: BaseException) -> str:
     frames = traceback.extract_tb(error.__traceback__)
     own = [frame for frame in frames if not frame.filename.startswith(libraries)]
     place = f" in {own[-1].name}, line {own[-1].lineno}" if own else ""
-    return f"raised {type(error).__name__}{place}: {str(error)[:500]}"
+    advice = " (pass it as 'file.py:function')" * isinstance(error, pickle.PicklingError)
+    return f"raised {type(error).__name__}{place}: {str(error)[:500]}{advice}"
 
 
 if __name__ == "__main__":

@@ -1,5 +1,7 @@
 """Talking to a subject's process: one JSON line out, one back, and a deadline."""
 
+import os
+import signal
 import subprocess
 import sys
 import tempfile
@@ -11,13 +13,12 @@ from pathlib import Path
 from typing import Any, Self
 
 import msgspec
-import psutil
 
 from conjucheck.cases.case import Case
-from conjucheck.errors import UsageError
+from conjucheck.errors import RunError, UsageError
 from conjucheck.subjects.arguments import arguments
 from conjucheck.subjects.claims import Claim, SubjectFailed, SubjectHung, read_claim
-from conjucheck.subjects.subject import Subject
+from conjucheck.subjects.subject import ENGINE, Subject
 
 LOADING_SECONDS = 120.0
 
@@ -47,14 +48,14 @@ class SubjectProcess:
     def __call__(self, case: Case, seed: int, effort: int = 1) -> Claim:
         """The subject's claim about a case. Raises `SubjectFailed` if it makes none."""
         if self._process is None:
-            self._start()
+            self._require_unchanged(self._start())
         given = arguments(case, self.subject.arguments, seed, effort)
+        timeout = self._timeout * (effort if "draws" in given else 1)
         if self.subject.command:
             start = time.perf_counter()
-            returned = self._exchange(given, self._timeout)
+            returned = self._exchange(given, timeout)
             return read_claim(case, returned, time.perf_counter() - start, loose_shapes=True)
-        order = "C" if case.X.flags.c_contiguous else "F"
-        reply = self._exchange({"arguments": given, "seed": seed, "order": order}, self._timeout)
+        reply = self._exchange({"arguments": given, "seed": seed, "order": case.order}, timeout)
         return read_claim(case, reply["claim"], reply["seconds"])
 
     def close(self) -> None:
@@ -67,16 +68,28 @@ class SubjectProcess:
             self._errors.close()
             self._process = None
 
+    def _require_unchanged(self, loaded: dict[str, Any]) -> None:
+        """Not of the engine, which a cluster's machines may have installed another way."""
+        subject = self.subject
+        if loaded and subject.target != ENGINE and loaded["digest"] != subject.digest:
+            self.close()
+            raise RunError(f"The code of {subject.name} has changed since the run began.")
+
     def _start(self) -> dict[str, Any]:
         subject = self.subject
         self._errors = tempfile.TemporaryFile()  # noqa: SIM115 (closed with the process)
-        self._process = psutil.Popen(
-            subject.command or [sys.executable, "-P", "-m", "conjucheck.subjects.host"],
-            stdin=subprocess.PIPE,
-            stdout=subprocess.PIPE,
-            stderr=self._errors,
-            cwd=subject.folder if Path(subject.folder).is_dir() else None,
-        )
+        try:
+            self._process = subprocess.Popen(
+                subject.command or [sys.executable, "-P", "-m", "conjucheck.subjects.host"],
+                stdin=subprocess.PIPE,
+                stdout=subprocess.PIPE,
+                stderr=self._errors,
+                cwd=subject.folder if Path(subject.folder).is_dir() else None,
+                start_new_session=True,  # so that whatever it starts can be ended with it
+            )
+        except OSError as error:
+            self._errors.close()
+            raise UsageError(f"Can't start {subject.name}: {error.strerror}.") from error
         if subject.command:
             return {}
         what = {name: getattr(subject, name) for name in ("target", "pickled", "import_path")}
@@ -116,11 +129,11 @@ class SubjectProcess:
             text = answer[:200].decode(errors="replace").strip()
             raise SubjectFailed(f"printed {text!r}, which is not a line of JSON") from error
         if isinstance(reply, dict) and "error" in reply:
-            raise SubjectFailed(str(reply["error"]))
+            raise SubjectFailed(f"{'reported: ' * bool(self.subject.command)}{reply['error']}")
         return reply
 
     def _obituary(self) -> str:
-        with suppress(psutil.TimeoutExpired):
+        with suppress(subprocess.TimeoutExpired):
             self._process.wait(2)
         status = self._process.returncode
         self._errors.seek(max(0, self._errors.seek(0, 2) - 300))
@@ -129,7 +142,8 @@ class SubjectProcess:
         return f"crashed its process (exit status {status}){': ' if last_words else ''}{last_words}"
 
     def _kill(self) -> None:
-        with suppress(psutil.NoSuchProcess):
-            for process in [*self._process.children(recursive=True), self._process]:
-                with suppress(psutil.NoSuchProcess):
-                    process.kill()
+        with suppress(ProcessLookupError, PermissionError):  # they have all ended
+            if hasattr(os, "killpg"):
+                os.killpg(self._process.pid, signal.SIGKILL)
+            else:
+                self._process.kill()

@@ -6,8 +6,9 @@ import os
 import shlex
 import shutil
 import sys
+import uuid
 from base64 import b64encode
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
@@ -31,6 +32,8 @@ class Subject:
     optional: tuple[str, ...] = ()  # those of its arguments that have defaults
     digest: str = ""
     place: str | None = None  # what names a pickled function on a command line, if anything does
+    # No run inherits another's process, where an edited module could still be loaded.
+    sitting: str = field(default_factory=lambda: uuid.uuid4().hex)
     folder: str = field(default_factory=lambda: str(Path.cwd()))
     import_path: tuple[str, ...] = field(default_factory=lambda: tuple(map(str, sys.path)))
 
@@ -64,17 +67,19 @@ class Subject:
         digest = hashlib.sha256(b"\0".join([command.encode(), *files])).hexdigest()
         return cls(command, command=words, arguments=tuple(arguments), digest=digest)
 
-    def taking(self, offered: Sequence[str], family: str) -> "Subject":
-        """With the arguments that it will be passed, if a family that offers these can call it."""
+    def taking(self, offers: Mapping[str, Sequence[str]]) -> "Subject":
+        """With the arguments that it will be passed, if each family here offers what it needs."""
+        passed = [name for name in self.arguments if any(name in o for o in offers.values())]
         for name in self.arguments:
-            if name not in offered and name not in self.optional:
-                raise UsageError(
-                    f"{self.name} takes {name!r}, which the family {family!r} doesn't supply. "
-                    f"It supplies: {', '.join(offered)}."
-                )
+            for family, offered in offers.items():
+                if name not in offered and (name in passed or name not in self.optional):
+                    raise UsageError(
+                        f"{self.name} takes {name!r}, which the family {family!r} doesn't supply. "
+                        f"It supplies: {', '.join(offered)}."
+                    )
         if missing := [name for name in ("X", "y") if name not in self.arguments]:
             raise UsageError(f"{self.name} must take an argument named {missing[0]!r}.")
-        return replace(self, arguments=tuple(name for name in self.arguments if name in offered))
+        return replace(self, arguments=tuple(passed))
 
 
 def _place(function: Callable[..., Any]) -> str | None:

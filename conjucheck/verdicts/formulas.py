@@ -36,7 +36,7 @@ def check_formula(trial: Trial) -> list[Check]:
         ),
         "smc": ("log_evidence", claimed & _EVIDENCE, partial(_against_estimates, trial, "smc")),
     }
-    checks, covered = list[Check](), set[str]()
+    checks, covered = list[Check](), set[str | None]()
     for oracle, (about, quantities, consult) in consultations.items():
         if oracle not in trial.oracles or not quantities:
             continue
@@ -48,11 +48,15 @@ def check_formula(trial: Trial) -> list[Check]:
             continue
         found = trial.consult(oracle, about, consult)
         checks += found
-        covered |= quantities if any(check.verdict != "not_run" for check in found) else set()
+        if any(check.verdict != "not_run" for check in found):
+            # Of two spellings of a quantity, only the last is set against draws.
+            last = {keys[key]: key for key in trial.claim.values}
+            seen = trial.claim.values if oracle in EXACT_ORACLES else map(last.get, quantities)
+            covered.update(seen)
     return checks + [
         Check(key, "subject", "inconclusive", note=f"No oracle that ran could check {key}.")
         for key in trial.claim.values
-        if keys[key] not in covered
+        if key not in covered
     ]
 
 

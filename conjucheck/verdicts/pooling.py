@@ -2,14 +2,20 @@
 
 Each case gives one error per quantity, from its first sample. Under a right claim these have mean
 zero, and they are averaged as they are: weighting by estimated errors would bias the mean.
+
+An estimator's errors can differ by orders of magnitude, so they have to be weighted. Their mean is
+confirmed on fresh draws with the first round's weights, which leaves it unbiased.
 """
 
 import math
 import statistics
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
+from functools import partial
 from typing import Literal
+
+import numpy as np
 
 from conjucheck.oracles.posterior import NoAnswer
 from conjucheck.results.records import CaseResult, Check, Pooled, Sensitivity, Verdict
@@ -18,59 +24,65 @@ from conjucheck.verdicts.retesting import Measurement, Plan, run_checks
 MOST_INCONCLUSIVE = 0.02
 FEWEST_POOLED = 5
 _PLAN = Plan(screening=1e-4, efforts=(1, 1))
-_CAPPED = 16.0  # a squared standardised error counts for no more, so that no case decides alone
+_CAPPED = 4.0  # a standardised error counts for no more, so that no case decides alone
+
+
+Key = tuple[str, str, str]  # the group, the oracle and the quantity
 
 
 @dataclass
 class _Sums:
-    cases: int = 0
-    claimed: float = 0.0
-    errors: float = 0.0
-    squares: float = 0.0
-    variances: float = 0.0
-    allowances: float = 0.0
+    """Of measurements: `totals` under their weights, and `squares` under the squared weights."""
 
-    def add(self, claimed: float, error: float, variance: float, allowance: float) -> None:
-        error = min(max(error, -1e100), 1e100)
+    cases: int = 0
+    weights: float = 0.0
+    totals: np.ndarray = field(default_factory=lambda: np.zeros(4))
+    squares: np.ndarray = field(default_factory=lambda: np.zeros(4))
+
+    def add(self, found: Measurement, weight: float) -> None:
+        error = min(max(found.claimed - found.reference, -1e50), 1e50)
         self.cases += 1
-        self.claimed += claimed
-        self.errors += error
-        self.squares += error**2
-        self.variances += variance
-        self.allowances += allowance
+        self.weights += weight
+        self.totals += weight * np.array([found.claimed, error, found.allowance, found.low_by])
+        self.squares += weight**2 * np.array([1, error, error**2, found.standard_error**2])
 
     def measurement(self) -> Measurement:
         """The standard error is the stated one, or the cases' own scatter if that is larger."""
-        n = self.cases
-        scatter = (self.squares - self.errors**2 / n) * n / (n - 1)
-        claimed, standard_error = self.claimed / n, math.sqrt(max(self.variances, scatter)) / n
-        return Measurement(
-            claimed, claimed - self.errors / n, standard_error, n, self.allowances / n
-        )
+        claimed, error, allowance, low_by = (self.totals / self.weights).tolist()
+        ones, errors, squares, stated = self.squares.tolist()
+        scatter = (squares - 2 * error * errors + error**2 * ones) * self.cases / (self.cases - 1)
+        standard_error = math.sqrt(max(stated, scatter)) / self.weights
+        return Measurement(claimed, claimed - error, standard_error, self.cases, allowance, low_by)
 
 
 def _contributions(
-    case: CaseResult,
-) -> Iterator[tuple[str, str, tuple[float, float, float, float]]]:
+    case: CaseResult, weight: float
+) -> Iterator[tuple[str, str, Measurement, float]]:
     for check in case.checks:
         error, stated, allowance = check.error, check.standard_error, check.allowance or 0.0
         if error is None or stated is None or "[" in check.quantity:
             continue
-        is_evidence = check.quantity.startswith("log_")
-        claimed = 0.0 if is_evidence else check.claimed or 0.0
-        yield check.oracle, check.quantity, (claimed, error, stated**2, allowance)
-        if case.kind == "estimator" and stated:
+        claimed = 0.0 if check.quantity.startswith("log_") else check.claimed or 0.0
+        found = Measurement(claimed, claimed - error, stated, allowance=allowance)
+        if case.kind != "estimator":
+            yield check.oracle, check.quantity, found, 1.0
+        elif stated and weight:
+            found = replace(found, low_by=stated**2 / 2)
+            yield check.oracle, check.quantity, found, weight
             # Honest error bars leave the mean of z² anywhere from 0 to 1.
-            z = min(max(abs(error) - allowance, 0) / stated, _CAPPED)
-            yield check.oracle, "error_bars", (0.5, 0.5 - min(z**2, _CAPPED), 2.0, 0.5)
+            z = min(max(abs(error) - found.threshold(1.0), 0) / stated, _CAPPED)
+            yield check.oracle, "error_bars", Measurement(0.5, z**2, 2**0.5, allowance=0.5), 1.0
 
 
-def _sum(cases: Iterable[CaseResult]) -> dict[tuple[str, str, str], _Sums]:
-    sums: dict[tuple[str, str, str], _Sums] = defaultdict(_Sums)
+def _sum(cases: Iterable[CaseResult], weights: dict[str, float]) -> dict[Key, _Sums]:
+    """An estimator's case that isn't among the `weights` is added to them."""
+    sums: dict[Key, _Sums] = defaultdict(_Sums)
     for case in cases:
-        for oracle, quantity, numbers in _contributions(case):
+        if case.kind == "estimator" and (stated := case.checks[0].standard_error):
+            weights.setdefault(case.id, 1 / max(stated, 1e-50))
+        for oracle, quantity, found, weight in _contributions(case, weights.get(case.id, 0.0)):
             for group in ("all", case.family):
-                sums[group, oracle, quantity].add(*numbers)
+                sums[group, oracle, quantity].add(found, weight)
     if len({group for group, _, _ in sums}) == 2:
         sums = {key: found for key, found in sums.items() if key[0] == "all"}
     return {key: found for key, found in sorted(sums.items()) if found.cases >= FEWEST_POOLED}
@@ -83,26 +95,29 @@ def pool(
 
     `budget` is the whole run's, of which the pooled checks spend half.
     """
-    sums, repeated = _sum(cases), dict[str, Mapping[tuple[str, str, str], _Sums]]()
+    weights: dict[str, float] = {}
+    sums, repeated = _sum(cases, weights), dict[str, Mapping[Key, _Sums]]()
 
-    def measure(key: tuple[str, str, str], stage: int) -> dict[str, Measurement]:
+    def measure(key: Key, stage: int) -> dict[str, Measurement]:
         if stage == 0:
             return {key[2]: sums[key].measurement()}
         if again is None:
             raise NoAnswer("the run has failed already")
         group = "all" if "all" in repeated else key[0]
         if group not in repeated:
-            repeated[group] = _sum(again(group))
+            repeated[group] = _sum(again(group), weights)
         # A group that is repeated alone is all that there is.
         found = repeated[group].get(key if group == "all" else ("all", *key[1:]))
         if found is None:
-            raise NoAnswer("too few cases gave an answer the second time")
+            raise NoAnswer("too few cases gave a fresh answer (does the subject draw from `rng`?)")
         return {key[2]: found.measurement()}
 
     pooled = []
     for key, found in sums.items():
         share = budget / 2 / len(sums)
-        (check,) = run_checks(key[1], lambda stage, key=key: measure(key, stage), _PLAN, share)  # type: ignore[misc]
+        if weights and key[2] == "log_evidence":
+            share *= _PLAN.screening  # the first stage may be biased, so the second spends it all
+        (check,) = run_checks(key[1], partial(measure, key), _PLAN, share)
         pooled.append(Pooled(key[0], found.cases, _explained(check)))
     return pooled
 

@@ -8,7 +8,7 @@ normal approximation far out in its tail.
 
 import math
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from scipy import special
 
@@ -26,11 +26,13 @@ class Measurement:
     standard_error: float
     degrees_of_freedom: float = math.inf
     allowance: float = 0.0
+    low_by: float = 0.0  # a further allowance, for a claim that is below the reference
 
     def threshold(self, rate: float) -> float:
         """The difference that chance exceeds at this rate."""
         quantile = -special.stdtrit(self.degrees_of_freedom, rate / 2)
-        return self.allowance + float(quantile) * self.standard_error
+        allowed = self.allowance + self.low_by * (self.claimed < self.reference)
+        return allowed + float(quantile) * self.standard_error
 
     def direction(self, rate: float) -> int:
         """+1 or −1 if the claim is beyond the threshold, and otherwise 0."""
@@ -103,6 +105,7 @@ def run_checks(oracle: str, measure: Measure, plan: Plan, budget: float) -> list
 def _resolution(name: str, found: Measurement, plan: Plan, rate: float) -> float | None:
     if name not in ("log_evidence", "variance"):
         return None
+    found = replace(found, low_by=0.0)
     margin = _POWER * found.standard_error - found.allowance
     at_retest = (found.threshold(rate) + margin) / math.sqrt(plan.efforts[-1])
     least = found.allowance + max(found.threshold(plan.screening) + margin, at_retest)

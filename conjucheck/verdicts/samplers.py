@@ -1,5 +1,6 @@
 """A sampler's draws, against the exact posterior."""
 
+from collections.abc import Iterable
 from functools import cache
 
 import numpy as np
@@ -7,7 +8,7 @@ import numpy as np
 from conjucheck.errors import UsageError
 from conjucheck.oracles.answers import EFFORTS
 from conjucheck.oracles.posterior import NoAnswer
-from conjucheck.oracles.sampling import Draws, diagnose, trouble
+from conjucheck.oracles.sampling import LEAST_EFFECTIVE_SIZE, Draws, diagnose, trouble
 from conjucheck.results.records import Check
 from conjucheck.subjects.arguments import DRAWS
 from conjucheck.subjects.claims import FEWEST_DRAWS, Claim, SubjectFailed
@@ -39,7 +40,8 @@ def check_sampler(trial: Trial) -> tuple[list[Check], Draws | None]:
         _ = trial.answers.recovered  # which vouches for the posterior
         return trial.retested("identity", measure)
 
-    found = trial.consult("identity", "posterior", checks)
+    # No limit on size applies: nothing else can judge draws, and a run's cases are small.
+    found = trial.attempt("identity", "posterior", checks)
     return found, draws(0) if draws.cache_info().currsize else None
 
 
@@ -55,9 +57,9 @@ def _reliable_draws(trial: Trial, stage: int) -> Draws:
         found = diagnose(columns, divergences=0, attempts=attempt + 1)
         if not trouble(found, MOST_RHAT):
             return Draws(B, C, found)
-    raise SubjectFailed(
-        f"mixes badly, even with {multiple} times the effort: {trouble(found, MOST_RHAT)}"
-    )
+    fault = "mixes badly" if found.draws >= 2 * LEAST_EFFECTIVE_SIZE else "returns too few draws"
+    cause = trouble(found, MOST_RHAT)
+    raise SubjectFailed(f"{fault}, even with {multiple} times the effort: {cause}")
 
 
 def _claims(trial: Trial, stage: int, attempt: int, effort: int) -> list[Claim]:
@@ -73,16 +75,23 @@ def _claims(trial: Trial, stage: int, attempt: int, effort: int) -> list[Claim]:
 
 
 def _require_fresh(first: Claim, second: Claim) -> None:
-    """The opening draws of a chain that moves are never the same twice, by chance."""
-    before, after = (claim.values["beta"][0, :FEWEST_DRAWS] for claim in (first, second))
-    if np.array_equal(before, after) and len(np.unique(before, axis=0)) > 1:
+    if _are_copies([first.values["beta"][0], second.values["beta"][0]]):
         raise UsageError(
             "The sampler returns the same draws on every call, so it can't be retested. "
             "Let it take an argument `rng`, and draw from that instead of a fixed seed."
         )
 
 
+def _are_copies(chains: Iterable[np.ndarray]) -> bool:
+    """The opening draws of a chain that moves are never the same twice, by chance."""
+    openings = [chain[:FEWEST_DRAWS] for chain in chains]
+    moving = [draws.tobytes() for draws in openings if np.ptp(draws, axis=0).any()]
+    return len(set(moving)) < len(moving)
+
+
 def _as_parameters(trial: Trial, claims: list[Claim]) -> tuple[np.ndarray, np.ndarray]:
+    if any(_are_copies(claim.values["beta"]) for claim in claims):
+        raise SubjectFailed("returned identical chains (give each its own random numbers)")
     length = min(claim.values["beta"].shape[1] for claim in claims)
     values = {
         key: np.concatenate([claim.values[key][:, :length] for claim in claims])

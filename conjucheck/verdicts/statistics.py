@@ -51,6 +51,7 @@ def of_posterior(draws: Draws, posterior: Posterior) -> Series:
         series["noise_mean"] = 0, noise.mean(axis=-1)
         series["noise_variance"] = 1, np.mean(noise**2, axis=-1)
         series["dependence"] = 0, noise[..., 0] * (radius - 1)
+    series["median"] = 0.5, np.mean(shift < 0, axis=(-2, -1))
     return series | {"central_interval": _inside(shift / scales, df)}
 
 

@@ -58,6 +58,9 @@ class Trial:
         """An oracle's checks, or the one check that says why there are none."""
         if reason := self.answers.beyond_limit(oracle):
             return [Check(quantity, oracle, "not_run", note=reason)]
+        return self.attempt(oracle, quantity, checks)
+
+    def attempt(self, oracle: str, quantity: str, checks: Callable[[], list[Check]]) -> list[Check]:
         try:
             return checks()
         except NoAnswer as error:

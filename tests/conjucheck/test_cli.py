@@ -119,6 +119,21 @@ def test_cases_are_the_same_whatever_the_subject_imports(run):
     assert read_results("mine").cases == read_results("other").cases
 
 
+def test_a_second_run_sees_an_edit_to_what_the_subject_imports_late(run):
+    Path("late.py").write_text(
+        "def f(X, y):\n    import part\n    return {'a_n': 2 + len(y) / part.BY}"
+    )
+    for by, status in [("2", 0), ("1.0", 1)]:
+        Path("part.py").write_text(f"BY = {by}")
+        assert run("validate", "late.py:f", "--cases", "2", *QUICK)[0] == status
+
+
+def test_a_refused_subject_overwrites_nothing(run):
+    run("validate", "mine.py:shape", "--cases", "1", "--out", "out", *QUICK)
+    assert run("validate", "mine.py:stranger", "--out", "out", "--overwrite")[0] == 2
+    assert read_results("out").verdict == "pass"
+
+
 def test_the_r_example_passes(run):
     if not shutil.which("Rscript") and os.environ.get("CI") != "true":
         pytest.skip("R is not installed")

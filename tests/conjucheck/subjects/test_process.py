@@ -8,7 +8,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from conjucheck import UsageError
+from conjucheck import RunError, UsageError
 from conjucheck.subjects.claims import SubjectFailed, SubjectHung
 from conjucheck.subjects.process import SubjectProcess
 from conjucheck.subjects.subject import Subject
@@ -103,10 +103,25 @@ def test_standard_error_is_the_subjects_own(process, case):
 
 
 def test_a_hang_is_cut_short(case):
-    with started(moody, timeout=1) as process:
-        with pytest.raises(SubjectHung, match="no answer in 1 s"):
+    with started(moody, timeout=0.2) as process:
+        with pytest.raises(SubjectHung, match=r"no answer in 1\.8 s"):
             process(case, 0, 9)
-        assert process(case, 0).kind == "formula"
+        assert process(case, 0, 10).kind == "formula"
+
+
+def test_more_draws_get_more_time(case):
+    with started(lambda X, y, draws: time.sleep(draws / 8000) or 0.0, timeout=0.7) as process:
+        assert process(case, 0, 8).kind == "formula"
+
+
+def test_a_child_that_outlives_the_subject_does_not_hold_up_the_run(case):
+    def forks(X, y):
+        if os.fork():
+            os._exit(1)
+        time.sleep(600)
+
+    with started(forks, timeout=1) as process, pytest.raises(SubjectFailed):
+        process(case, 0)
 
 
 @pytest.mark.parametrize(
@@ -138,6 +153,14 @@ def test_an_edit_to_a_module_that_the_subject_imports_changes_its_digest(tmp_pat
         (tmp_path / "part.py").write_text(f"value = {value}\n")
         digests.append(started(f"{tmp_path}/mine.py:f").subject.digest)
     assert digests[0] == digests[1] != digests[2]
+
+
+def test_an_edit_during_a_run_stops_it(case, tmp_path):
+    (tmp_path / "mine.py").write_text("def f(X, y): return 1.0")
+    with started(f"{tmp_path}/mine.py:f") as process:
+        (tmp_path / "mine.py").write_text("def f(X, y): return 2.0")
+        with pytest.raises(RunError, match="has changed since the run began"):
+            process(case, 0)
 
 
 @pytest.mark.parametrize(

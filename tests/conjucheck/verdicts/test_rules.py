@@ -127,9 +127,15 @@ def test_run_verdict(counts, of_pool, expected):
     assert pooling.run_verdict(Counter(counts), pooled) == expected
 
 
-def estimates(errors, stated=1.0, family="a", kind="estimator", allowance=0.0):
-    checks = (Check("log_evidence", "bridge", "pass", e, 0.0, stated, allowance) for e in errors)
-    return [CaseResult("", "pass", family, {}, 1, 1, 1, kind, [check]) for check in checks]
+def estimates(errors, stated=0.01, family="a", kind="estimator", allowance=0.0):
+    """The errors and the allowance are in units of the stated error."""
+    return [
+        CaseResult(f"{family}{stated}-{i}", "pass", family, {}, 1, 1, 1, kind, [check])
+        for i, e in enumerate(errors)
+        for check in [
+            Check("log_evidence", "bridge", "pass", e * stated, 0, stated, allowance * stated)
+        ]
+    ]
 
 
 def pooled_verdicts(first, again):
@@ -145,7 +151,7 @@ NOISE = stats.norm.ppf((np.arange(400) + 0.5) / 400)
     [
         (NOISE, None, "pass", "pass"),
         (NOISE / 5, None, "pass", "pass"),
-        (NOISE + 0.3, NOISE + 0.3, "fail", "pass"),
+        (NOISE + 0.4, NOISE + 0.4, "fail", "pass"),
         (NOISE + 0.3, NOISE, "pass", "pass"),
         (NOISE * 1.3, NOISE * 1.3, "pass", "fail"),
     ],
@@ -157,6 +163,36 @@ def test_a_pooled_alarm_must_be_confirmed_on_fresh_draws(first, second, evidence
 
 def test_a_pooled_alarm_that_is_not_retested_stays_open():
     assert pooled_verdicts(estimates(NOISE + 0.3), None)["all", "log_evidence"] == "inconclusive"
+
+
+def test_one_vague_estimate_does_not_hide_a_bias_in_the_rest():
+    cases = estimates(NOISE + 0.4) + estimates([-0.5], stated=1.0)
+    assert pooled_verdicts(cases, lambda group: cases)["all", "log_evidence"] == "fail"
+
+
+@pytest.mark.parametrize(("bias", "verdict"), [(-0.5, "pass"), (0.5, "fail")])
+def test_the_log_of_an_unbiased_estimate_may_be_low_but_not_high(bias, verdict):
+    cases = estimates(NOISE + bias, stated=1.0)
+    assert pooled_verdicts(cases, lambda group: cases)["all", "log_evidence"] == verdict
+
+
+def test_errors_that_go_with_their_stated_size_are_not_taken_for_a_bias():
+    """As an importance sampler's do: a lucky high weight raises the estimate and its error."""
+
+    def skewed(seed):
+        errors = np.random.default_rng(seed).permutation(np.tile(NOISE, 3))
+        checks = (Check("log_evidence", "bridge", "pass", e / 100, 0, 2**e / 100) for e in errors)
+        return [
+            CaseResult(str(i), "pass", "a", {}, 1, 1, 1, "estimator", [c])
+            for i, c in enumerate(checks)
+        ]
+
+    (pooled,) = (
+        p
+        for p in pooling.pool(skewed(0), lambda group: skewed(1), 1e-6)
+        if p.check.quantity == "log_evidence"
+    )
+    assert (pooled.check.verdict, len(pooled.check.retests)) == ("pass", 1)
 
 
 def test_pooling_allows_what_each_case_allows():
@@ -188,6 +224,6 @@ def test_sensitivity_takes_the_sharpest_check_and_the_median_case():
 
 
 def test_grade():
-    found = grade(estimates([1.0, 1.0, 1.0, -3.0]))
+    found = grade(estimates([1.0, 1.0, 1.0, -3.0], stated=1.0))
     assert (found.bias, found.rmse, found.coverage) == (0, pytest.approx(math.sqrt(3)), 0.75)
     assert grade(estimates([1.0], kind="formula")) is None

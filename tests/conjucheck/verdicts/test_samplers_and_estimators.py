@@ -52,6 +52,23 @@ def test_a_chain_that_never_mixes_fails(about):
     assert "mixes badly" in check.note
 
 
+def test_identical_chains_fail(about):
+    copies = sampler(lambda beta, tau, rng: (beta[[0, 0]], tau[[0, 0]]))
+    assert "identical chains" in judged(about, copies).checks[0].note
+
+
+def test_skewed_draws_with_the_right_mean_and_variance_fail(about):
+    posterior = about.posterior
+
+    def skewed(beta, tau, rng):
+        z = rng.exponential(size=beta.shape) - 1
+        return posterior.mean.T + z @ posterior.inverse_root.T / np.sqrt(tau)[..., None], tau
+
+    failures = failed(judged(about, sampler(skewed)))
+    assert ("identity", "median") in failures
+    assert not {("identity", "mean"), ("identity", "variance")} & failures
+
+
 def test_a_negative_precision_fails(about):
     (check,) = judged(about, sampler(lambda beta, tau, rng: (beta, -tau))).checks
     assert "not positive" in check.note
@@ -72,7 +89,10 @@ def test_a_fixed_seed_is_refused_rather_than_taken_for_a_bias(about):
         (1e-4, 0, "fail"),
         (0.02, 0.01, "pass"),
         (0.1, 0.01, "fail"),
-        (-70, 10, "pass"),
+        (-3.7, 1, "pass"),
+        (9, 1, "fail"),
+        (0, 30, "inconclusive"),
+        (0.04, 0.01, "inconclusive"),
     ],
 )
 def test_an_estimator_is_held_to_its_stated_error(about, bias, stated, verdict):
