@@ -27,7 +27,5 @@ def report(
     from conjucheck.report.rendering import render
 
     rendered = render(results, baseline=baseline, out=out, junit=junit, markdown=markdown)
-    typer.echo(rendered)
-    if rendered.comparison is None:
-        raise typer.Exit(OF_VERDICT[rendered.results.verdict])
-    raise typer.Exit(OF_VERDICT["fail" if rendered.comparison.regressions else "pass"])
+    typer.echo("\n".join(rendered.lines))
+    raise typer.Exit(OF_VERDICT[rendered.outcome])

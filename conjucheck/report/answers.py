@@ -63,8 +63,18 @@ def _closeness(results: Results, survey: Survey) -> Iterator[tuple[str, str]]:
         estimator = "bridge sampling" if "bridge" in survey.oracles else "SMC"
         amount = f"{number(error)} nats (SE {number(total.median_standard_error)})"
         yield amount, f"median difference from {estimator}"
+    if results.kind == "sampler":
+        yield from _of_draws(results)
     if (deviation := total.posterior_z.deviation) is not None:
         yield number(deviation, 3), "SD of the draws' standardised errors (ideally 1)"
+
+
+def _of_draws(results: Results) -> Iterator[tuple[str, str]]:
+    pooled = {p.check.quantity: p.check.reference for p in results.pooled if p.group == "all"}
+    if (variance := pooled.get("variance")) is not None:
+        yield percent(variance**0.5, 4), "the draws' spread over the exact spread, across the cases"
+    if (mean := pooled.get("mean")) is not None:
+        yield f"{number(mean)} posterior SDs", "their mean shift"
 
 
 def _on_what(survey: Survey) -> Answer:

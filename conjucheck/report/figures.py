@@ -121,7 +121,7 @@ def _diagonal(points: list[Point], reference: str) -> Drawing:
         ticks = [0.0, *(sign * 10.0**k for k in range(1, 101) for sign in (-1, 1))]
         ticks = sorted(tick for tick in ticks if ends[0] <= math.asinh(tick) <= ends[1])
         if len(ticks) < 2:
-            ticks = [float(f"{math.sinh(at):.2g}") for at in np.linspace(*ends, 5)[1:-1]]
+            ticks = [float(f"{math.sinh(at):.2g}") for at in np.linspace(ends[0], ends[1], 5)[1:-1]]
         ticks = ticks[:: 1 + len(ticks) // 7]
         for axis in (axes.xaxis, axes.yaxis):
             axis.set_ticks(np.arcsinh(ticks), [_tick(float(tick), 0) for tick in ticks])

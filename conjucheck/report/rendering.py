@@ -1,29 +1,22 @@
 """From saved results to the files that were asked for, overwriting no results on the way."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 
 from conjucheck.errors import UsageError
 from conjucheck.report.documents import write_report
 from conjucheck.report.summaries import change_rows, write_junit, write_markdown
-from conjucheck.results.comparison import Comparison, compare
-from conjucheck.results.files import read_results
-from conjucheck.results.records import Results
+from conjucheck.results.comparison import compare
+from conjucheck.results.files import decode, is_of_a_fit, read_parts, read_results
+from conjucheck.results.records import Verdict
 from conjucheck.results.summary import headline
 
 
 @dataclass(frozen=True)
 class Rendered:
-    results: Results
-    comparison: Comparison | None
-    written: dict[str, Path]
-
-    def __str__(self) -> str:
-        lines = [headline(self.results)]
-        if self.comparison:
-            lines.append(self.comparison.headline)
-            lines += [f"  {name}: {old} → {new}" for name, old, new in change_rows(self.comparison)]
-        return "\n".join([*lines, *(f"{what}: {path}" for what, path in self.written.items())])
+    outcome: Verdict  # the run's; against a baseline, "fail" means a regression
+    lines: list[str]
 
 
 def render(
@@ -34,23 +27,43 @@ def render(
     junit: Path | None = None,
     markdown: Path | None = None,
 ) -> Rendered:
-    results = read_results(source)
-    earlier = None if baseline is None else read_results(baseline)
-    wanted = {
-        "Report": (_page(Path(results.folder or ""), out), write_report),
-        "JUnit XML": (junit, write_junit),
-        "Summary": (markdown, write_markdown),
-    }
-    paths = {what: path for what, (path, _) in wanted.items() if path is not None}
-    _require_free(paths, [path for path in (source, baseline) if path is not None])
-    comparison = None if earlier is None else compare(results, earlier)
-    for what, path in paths.items():
-        try:
-            path.parent.mkdir(parents=True, exist_ok=True)
-            wanted[what][1](results, path.resolve(), comparison)
-        except OSError as error:
-            raise UsageError(f"Can't write {path}: {error.strerror}.") from error
-    return Rendered(results, comparison, paths)
+    file, parts = read_parts(source)
+    page = _page(file.parent, out)
+    _require_free([page, junit, markdown], [file, baseline])
+    if is_of_a_fit(parts) and not (baseline or junit or markdown):
+        return _render_fit(file, page)
+    results = read_results(file)
+    comparison = None if baseline is None else compare(results, read_results(baseline))
+    outcome, lines = results.verdict, [headline(results)]
+    if comparison:
+        outcome = "fail" if comparison.regressions else "pass"
+        lines.append(comparison.headline)
+        lines += [f"  {name}: {old} → {new}" for name, old, new in change_rows(comparison)]
+    for what, path, write in [
+        ("Report", page, write_report),
+        ("JUnit XML", junit, write_junit),
+        ("Summary", markdown, write_markdown),
+    ]:
+        if path is not None:
+            _write(write, results, path, comparison)
+            lines.append(f"{what}: {path}")
+    return Rendered(outcome, lines)
+
+
+def _render_fit(file: Path, page: Path) -> Rendered:
+    from conjucheck.fitting import records, report
+
+    record = decode(file.read_bytes(), records.FitRecord, file)
+    _write(report.write_report, record, page)
+    return Rendered("pass" if record.verdict == "not_run" else record.verdict, [f"Report: {page}"])
+
+
+def _write(write: Callable[..., None], what: object, path: Path, *more: object) -> None:
+    try:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        write(what, path.resolve(), *more)
+    except OSError as error:
+        raise UsageError(f"Can't write {path}: {error.strerror}.") from error
 
 
 def _page(own: Path, out: Path | None) -> Path:
@@ -61,9 +74,9 @@ def _page(own: Path, out: Path | None) -> Path:
     return page
 
 
-def _require_free(paths: dict[str, Path], inputs: list[Path]) -> None:
-    taken = {path.resolve() for path in inputs}
-    for path in paths.values():
+def _require_free(outputs: list[Path | None], inputs: list[Path | None]) -> None:
+    taken = {path.resolve() for path in inputs if path}
+    for path in filter(None, outputs):
         if path.resolve() in taken or path.name in ("results.json", "journal.jsonl"):
             raise UsageError(f"Can't write {path}: that would replace results or another output.")
         if path.exists() and not path.is_file():

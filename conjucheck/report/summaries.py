@@ -49,7 +49,7 @@ def _blocks(results: Results, comparison: Comparison | None) -> Iterator[str]:
         yield from _changes(comparison)
     yield "### Agreement"
     for found in answers.answers(results, survey):
-        lines = [f"{found.figure}: {found.meaning}.", *found.more]
+        lines = [f"{found.figure} ({found.meaning}).", *found.more]
         yield f"**{found.question}** {_text(' '.join(lines))}"
     verdicts = ("pass", "fail", "inconclusive")
     yield _table(

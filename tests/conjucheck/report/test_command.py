@@ -6,6 +6,7 @@ from xml.etree import ElementTree
 import pytest
 from markdown_it import MarkdownIt
 
+import conjucheck
 from conjucheck import cli
 from conjucheck.report import figures, write_junit, write_markdown
 from conjucheck.results.comparison import Change, compare
@@ -65,6 +66,24 @@ def test_files_go_where_they_are_asked_for(run):
     run("bad --baseline good --out a/b.html --junit c/d.xml --markdown e.md")
     for name in ("a/b.html", "c/d.xml", "e.md"):
         assert "Regression against the baseline" in Path(name).read_text(encoding="utf-8")
+
+
+def test_a_comparison_shows_its_figures_and_verdicts(run):
+    run("bad --baseline good")
+    page = Path("bad/report.html").read_text(encoding="utf-8")
+    assert "<td>9.1×10⁻¹³<td>0.50" in page
+    assert '<td><span class="badge pass">pass</span><td><span class="badge fail">' in page
+
+
+def test_a_fit_is_rendered_again_but_is_no_baseline(run):
+    data = {"x": [1.0, 2.0, 3.0, 4.0], "y": [3.5, 4.5, 6.5, 9.5]}
+    conjucheck.fit(data, "y ~ x", verify=False, out="fit")
+    assert run("fit --out again")[0] == 0
+    assert Path("again/report.html").read_bytes() == Path("fit/report.html").read_bytes()
+    assert run("good --baseline fit") == (
+        2,
+        "Error: fit/results.json holds a fit, not the results of a validation.\n",
+    )
 
 
 def test_another_failing_case_is_a_regression_though_the_count_is_the_same(built):

@@ -39,6 +39,7 @@ def test_a_sampler_is_not_said_to_have_met_other_oracles(render, built):
     assert "the draws of mine.py:f" in paragraph(page)
     assert "We held V = I fixed" in paragraph(page)
     assert "bridge" not in paragraph(page)
+    assert "spread over the exact spread" in page
     assert "Errors that are hidden by V = I" in page
 
 
@@ -119,7 +120,7 @@ def test_numbers(value, digits, shown):
 def test_a_combined_report_puts_the_failing_test_first(built, tmp_path):
     write_combined_report({"test_a": built(), "test_b": built(fail=(3,))}, tmp_path / "all.html")
     page = (tmp_path / "all.html").read_text(encoding="utf-8")
-    assert "1 of 2 validations passed" in page
+    assert "1 of 2 validations failed" in page
     assert page.index("test_b") < page.index("test_a")
     assert "A term is missing." in page
 
