@@ -105,7 +105,9 @@ def _refined_root(problem: Problem, R: Array) -> Array:
         B = data.whiten(B)
         top = tall.factor(lambda rows: B[rows].copy(), *B.shape)
     stacked = np.vstack([top, extended.balanced_product(problem.R0, T)[0]])
-    return triangular.divide(triangular.householder(stacked), T)
+    # T⁻¹ is (RT)⁻¹R, and RT is nearly I. Dividing by T itself would spoil the columns' lengths.
+    RT = extended.balanced_product(R, T)[0]
+    return triangular.divide(triangular.householder(stacked), RT) @ R
 
 
 def _refined(problem: Problem, outcomes: np.ndarray, R: Array, beta: Array) -> tuple[Array, Array]:

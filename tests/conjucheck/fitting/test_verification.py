@@ -77,3 +77,10 @@ def test_an_oracle_out_of_reach_is_not_run_and_nothing_checked_never_passes(comm
     assert (done.status, stored["verdict"]) == (3, "inconclusive")
     assert {c["verdict"] for c in stored["cases"][0]["checks"]} == {"not_run"}
     assert "Not verified" in done.out
+
+
+@pytest.mark.parametrize("prior", [None, "reference"])
+def test_a_nearly_collinear_polynomial_passes(reference_folder, prior):
+    formula = "y ~ " + " + ".join(f"I(x**{power})" for power in range(1, 10))
+    found = conjucheck.fit(reference_folder / "nist_filip.csv", formula, prior=prior, seed=0)
+    assert found.verdict == "pass", str(found)
