@@ -2,9 +2,9 @@
 
 The bounds are first-order perturbation bounds, with γ = 8u√(n + p) for the backward error of a sum
 or a factorisation (Higham and Mary's probabilistic form of the classical nu). `stable` is what a
-method loses whose errors amount to perturbing each column of the data by γ, and each entry of V and
-of the prior's matrix by γ on the scale of its diagonal. `normal_equations` adds what forming
-XᵀV⁻¹X, inverting it and subtracting quadratic forms lose.
+method loses whose errors amount to perturbing by γ, in norm, each column of the data, and V and the
+prior's matrix once scaled to a unit diagonal. `normal_equations` adds what forming XᵀV⁻¹X,
+inverting it and subtracting quadratic forms lose.
 
 The rough solution found here sizes the bounds. It is never a reference value.
 """
@@ -23,17 +23,18 @@ norm = np.linalg.norm
 
 
 class _Factor:
-    """M = LLᵀ, and how sensitive M⁻¹ is to errors on the scale of M's diagonal."""
+    """M = LLᵀ, and how sensitive M⁻¹ is to errors, once M is scaled to a unit diagonal."""
 
     def __init__(self, M: np.ndarray | None, size: int) -> None:
         self.M, self.size = M, size
         self.L = None if M is None else np.linalg.cholesky(M)
         self.log_terms = 0.0 if self.L is None else np.abs(np.log(np.diag(self.L))).sum()
-        inverses = np.ones(max(size, 1))
+        ratios = np.ones(max(size, 1))  # of the largest eigenvalue to each
         if M is not None and size:
             d = np.sqrt(np.diag(M))
-            inverses = 1 / np.abs(np.linalg.eigvalsh(M / np.outer(d, d)))
-        self.worst, self.total = inverses.max(), inverses.sum()
+            eigenvalues = np.abs(np.linalg.eigvalsh(M / np.outer(d, d)))
+            ratios = eigenvalues.max() / eigenvalues
+        self.worst, self.total = ratios.max(), ratios.sum()
 
     def solve(self, A: np.ndarray) -> np.ndarray:
         return A if self.L is None else linalg.solve_triangular(self.L, A, lower=True)

@@ -139,3 +139,16 @@ def test_smc_tells_a_right_evidence_from_a_wrong_one():
 
     assert judged(about, evidence(0), ("smc",)).verdict == "pass"
     assert failed(judged(about, evidence(2), ("smc",))) == {("smc", "log_evidence")}
+
+
+def test_whitening_by_eigenvectors_is_backward_stable_and_so_passes_hard_cases():
+    def by_eigenvectors(X, y, V):
+        values, vectors = np.linalg.eigh(V)
+        whitened = vectors.T @ X / np.sqrt(values)[:, None]
+        return {"Lambda_n": whitened.T @ whitened}
+
+    for index in range(12):
+        limits = {"profile": "hard", "covariances": ("compound_symmetry",), "max_p": 3}
+        about = answers(index, "reference", **limits)
+        (check,) = judged(about, by_eigenvectors, ("arbitrary_precision",), profile="hard").checks
+        assert abs(check.error) < check.tolerance / 4
