@@ -20,7 +20,7 @@ from conjucheck.fitting.model import Model
 from conjucheck.fitting.noise import structure
 from conjucheck.fitting.records import FitRecord, ModelRecord
 from conjucheck.fitting.specification import ModelSpec, model_specs
-from conjucheck.fitting.summary import summarise, versions
+from conjucheck.fitting.summary import summarise
 from conjucheck.fitting.tables.request import Reading, Wanted
 from conjucheck.fitting.tables.sources import read_table
 from conjucheck.fitting.tables.table import Table
@@ -28,7 +28,6 @@ from conjucheck.results.files import replacing
 from conjucheck.results.records import FALSE_ALARM_BUDGET, Verdict
 from conjucheck.runs.folder import Folder, claim
 
-_ORACLE_LIBRARIES = ("pymc", "nutpie", "python-flint")
 _OF_MISSING = (
     "Fill it in, or leave such rows out of every model with --drop-missing. "
     "--missing sets which cells count as missing."
@@ -189,7 +188,6 @@ def _verified(
         record,
         verdict=next(v for v in worst_first if any(case.verdict == v for case in cases)),
         seed=seed,
-        versions=record.versions | versions(_ORACLE_LIBRARIES),
         models=[replace(m, verdict=c.verdict) for m, c in zip(record.models, cases, strict=True)],
         cases=cases,
     )

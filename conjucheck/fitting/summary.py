@@ -1,7 +1,5 @@
 """From fitted models to the record of what they say."""
 
-import platform
-from collections.abc import Sequence
 from dataclasses import replace
 from importlib import metadata
 from typing import Any
@@ -13,8 +11,7 @@ from conjucheck.fitting.model import Model
 from conjucheck.fitting.records import FitRecord, ModelRecord
 from conjucheck.fitting.tables.table import Table
 from conjucheck.results.records import FORMAT
-
-_LIBRARIES = ("conjucheck", "numpy", "scipy", "formulaic")
+from conjucheck.runs.versions import versions
 
 
 def summarise(
@@ -36,7 +33,7 @@ def summarise(
         kind="fit",
         verdict="not_run",
         seed=None,
-        versions={"python": platform.python_version()} | versions(_LIBRARIES),
+        versions=versions() | {"formulaic": metadata.version("formulaic")},
         source=table.source,
         rows=len(table),
         level=level,
@@ -84,7 +81,3 @@ def _total_row(y: np.ndarray, table: Table) -> list[str]:
         return []
     last = table.where(len(y) - 1)
     return [f"The response in {last} is the sum of all the others. If it is a total, remove it."]
-
-
-def versions(libraries: Sequence[str]) -> dict[str, str]:
-    return {name: metadata.version(name) for name in libraries}
