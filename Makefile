@@ -1,10 +1,11 @@
 PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
+INSTALL := $(BIN)/python -m pip install --quiet --constraint constraints.txt --editable
 
 .PHONY: validate test lint docs bench reports
 
-validate: $(VENV)/.has-test
+validate: $(VENV)/.installed
 	$(BIN)/conjucheck validate $(ARGS)
 
 # One BLAS thread a process: the tests already use every core.
@@ -20,9 +21,28 @@ lint: $(VENV)/.has-lint
 docs: $(VENV)/.has-docs
 	$(BIN)/mkdocs build --strict
 
+# The comparison with R needs Rscript, with its packages bridgesampling and jsonlite.
+bench: $(VENV)/.has-bench
+	OPENBLAS_NUM_THREADS=1 $(BIN)/python -m benchmarks.engine
+	$(BIN)/python -m benchmarks.bridge speed
+	$(BIN)/python -m benchmarks.fit
+	$(BIN)/python -m benchmarks.suite
+
+reports: $(VENV)/.has-bench
+	rm -rf reports/runs/published
+	$(BIN)/conjucheck validate --seed 2027 --out reports/runs/published/engine
+	cp reports/runs/published/engine/report.html reports/engine.html
+	$(BIN)/python -m examples.worked_examples
+	$(BIN)/python -m benchmarks.scoreboard --scratch reports/runs/published/scoreboard
+	$(BIN)/python -m benchmarks.catalogue --scratch reports/runs/published/catalogue --page reports/catalogue.html
+
 $(BIN)/python:
 	$(PYTHON) -m venv $(VENV)
 
+$(VENV)/.installed: pyproject.toml constraints.txt | $(BIN)/python
+	$(INSTALL) .
+	touch $@
+
 $(VENV)/.has-%: pyproject.toml constraints.txt | $(BIN)/python
-	$(BIN)/python -m pip install --quiet --constraint constraints.txt --editable ".[$*]"
+	$(INSTALL) ".[$*]"
 	touch $@

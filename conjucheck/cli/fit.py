@@ -7,6 +7,7 @@ from typing import Annotated, Any
 
 import typer
 
+from conjucheck.cli.options import option
 from conjucheck.cli.status import OF_VERDICT
 from conjucheck.errors import UsageError
 
@@ -18,96 +19,86 @@ _NOISE_KEYS = (
 _FILE_KEYS = ("delimiter", "decimal", "thousands", "encoding", "header_row", "sheet", "missing")
 
 
-def _option(panel: str, text: str, *names: str, metavar: str | None = None) -> Any:
-    return typer.Option(
-        *names, help=text, rich_help_panel=panel, show_default=False, metavar=metavar
-    )
-
-
 def _column(text: str) -> Any:
-    return _option(_NOISE, text, metavar="COLUMN")
+    return option(_NOISE, text, metavar="COLUMN")
 
 
 def _numbers(panel: str, text: str) -> Any:
-    return _option(panel, text, metavar="NUMBERS")
+    return option(panel, text, metavar="NUMBERS")
 
 
 def fit(
     data: Annotated[Path, typer.Argument(help="A CSV, TSV, Parquet or xlsx file.")],
     formula: Annotated[
-        list[str] | None, _option(_MODELS, 'Such as "y ~ x + C(group)". Repeat it to compare.')
+        list[str] | None, option(_MODELS, 'Such as "y ~ x + C(group)". Repeat it to compare.')
     ] = None,
-    config: Annotated[Path | None, _option(_MODELS, "A TOML file of models, priors and V.")] = None,
-    predict: Annotated[Path | None, _option(_MODELS, "A table of new rows to predict.")] = None,
-    level: Annotated[float, _option(_MODELS, "Of intervals and bands. Default: 0.95.")] = 0.95,
+    config: Annotated[Path | None, option(_MODELS, "A TOML file of models, priors and V.")] = None,
+    predict: Annotated[Path | None, option(_MODELS, "A table of new rows to predict.")] = None,
+    level: Annotated[float, option(_MODELS, "Of intervals and bands. Default: 0.95.")] = 0.95,
     folds: Annotated[
-        str | None, _option(_MODELS, "A number of folds, or a column. Default: leave one out.")
+        str | None, option(_MODELS, "A number of folds, or a column. Default: leave one out.")
     ] = None,
     prior: Annotated[
         str | None,
-        _option(
+        option(
             _PRIOR,
             "unit_information (default), g_prior, reference, normal_gamma, normal_inverse_gamma, "
             "known_variance or normal_wishart.",
         ),
     ] = None,
-    g: Annotated[float | None, _option(_PRIOR, "The g of a g-prior.", "--g")] = None,
+    g: Annotated[float | None, option(_PRIOR, "The g of a g-prior.", "--g")] = None,
     prior_mean: Annotated[str | None, _numbers(_PRIOR, "One number, or such as 3000,185.")] = None,
     prior_precision: Annotated[str | None, _numbers(_PRIOR, "Its diagonal, times σ².")] = None,
     prior_covariance: Annotated[
         str | None, _numbers(_PRIOR, "Its diagonal, over σ² unless that is known.")
     ] = None,
-    prior_shape: Annotated[float | None, _option(_PRIOR, "Of the noise's gamma.")] = None,
-    prior_rate: Annotated[float | None, _option(_PRIOR, "Of the noise's gamma.")] = None,
+    prior_shape: Annotated[float | None, option(_PRIOR, "Of the noise's gamma.")] = None,
+    prior_rate: Annotated[float | None, option(_PRIOR, "Of the noise's gamma.")] = None,
     prior_scale: Annotated[str | None, _numbers(_PRIOR, "Of an inverse gamma or Wishart.")] = None,
-    prior_df: Annotated[float | None, _option(_PRIOR, "Of a Wishart.")] = None,
-    noise_variance: Annotated[float | None, _option(_PRIOR, "σ², if it is known.")] = None,
+    prior_df: Annotated[float | None, option(_PRIOR, "Of a Wishart.")] = None,
+    noise_variance: Annotated[float | None, option(_PRIOR, "σ², if it is known.")] = None,
     flat_intercept: Annotated[
-        bool | None, _option(_PRIOR, "Default: flat under the first three priors only.")
+        bool | None, option(_PRIOR, "Default: flat under the first three priors only.")
     ] = None,
-    ar1: Annotated[float | None, _option(_NOISE, "AR(1), with this correlation.")] = None,
+    ar1: Annotated[float | None, option(_NOISE, "AR(1), with this correlation.")] = None,
     ar: Annotated[str | None, _numbers(_NOISE, "ARMA: the autoregressive part.")] = None,
     ma: Annotated[str | None, _numbers(_NOISE, "ARMA: the moving-average part.")] = None,
     compound_symmetry: Annotated[
-        float | None, _option(_NOISE, "This correlation within each --group.")
+        float | None, option(_NOISE, "This correlation within each --group.")
     ] = None,
     kernel: Annotated[
-        str | None, _option(_NOISE, "exponential, gaussian, matern32 or matern52.")
+        str | None, option(_NOISE, "exponential, gaussian, matern32 or matern52.")
     ] = None,
-    matrix: Annotated[Path | None, _option(_NOISE, "V itself, as text or .npy.")] = None,
+    matrix: Annotated[Path | None, option(_NOISE, "V itself, as text or .npy.")] = None,
     group: Annotated[list[str] | None, _column("Rows of different groups are independent.")] = None,
     time: Annotated[str | None, _column("Each row's time, for AR(1) or ARMA.")] = None,
-    unit: Annotated[str | None, _option(_NOISE, "One step of dates: day, month, year...")] = None,
+    unit: Annotated[str | None, option(_NOISE, "One step of dates: day, month, year...")] = None,
     order: Annotated[str | None, _column("Sort by this, and count a row as one step.")] = None,
     coordinates: Annotated[list[str] | None, _column("For --kernel. Repeat for each axis.")] = None,
-    range: Annotated[float | None, _option(_NOISE, "The kernel's length scale.")] = None,
-    nugget: Annotated[float | None, _option(_NOISE, "Each row's own share of variance.")] = None,
+    range: Annotated[float | None, option(_NOISE, "The kernel's length scale.")] = None,
+    nugget: Annotated[float | None, option(_NOISE, "Each row's own share of variance.")] = None,
     variances: Annotated[str | None, _column("The variance is proportional to this.")] = None,
     weights: Annotated[str | None, _column("The variance is proportional to 1 over this.")] = None,
-    delimiter: Annotated[str | None, _option(_FILE, "One character, or tab.")] = None,
-    decimal: Annotated[str | None, _option(_FILE, "The decimal mark: . or ,")] = None,
-    thousands: Annotated[str | None, _option(_FILE, "What separates thousands.")] = None,
-    encoding: Annotated[str | None, _option(_FILE, "Default: utf-8.")] = None,
-    header_row: Annotated[int | None, _option(_FILE, "The row of names, counted from 1.")] = None,
-    sheet: Annotated[str | None, _option(_FILE, "Of a workbook.")] = None,
+    delimiter: Annotated[str | None, option(_FILE, "One character, or tab.")] = None,
+    decimal: Annotated[str | None, option(_FILE, "The decimal mark: . or ,")] = None,
+    thousands: Annotated[str | None, option(_FILE, "What separates thousands.")] = None,
+    encoding: Annotated[str | None, option(_FILE, "Default: utf-8.")] = None,
+    header_row: Annotated[int | None, option(_FILE, "The row of names, counted from 1.")] = None,
+    sheet: Annotated[str | None, option(_FILE, "Of a workbook.")] = None,
     missing: Annotated[
-        list[str] | None, _option(_FILE, "A cell that means missing. Default: NA, NaN and such.")
+        list[str] | None, option(_FILE, "A cell that means missing. Default: NA, NaN and such.")
     ] = None,
     drop_missing: Annotated[
-        bool, _option(_FILE, "Leave incomplete rows out of every model.", "--drop-missing")
+        bool, option(_FILE, "Leave incomplete rows out of every model.", "--drop-missing")
     ] = False,
-    verify: Annotated[bool, _option(_OUTPUT, "Check each model against the oracles.")] = True,
-    seed: Annotated[
-        int | None, _option(_OUTPUT, "Of the verification. Default: a new one.")
-    ] = None,
-    as_json: Annotated[bool, _option(_OUTPUT, "Print JSON instead of tables.", "--json")] = False,
+    verify: Annotated[bool, option(_OUTPUT, "Check each model against the oracles.")] = True,
+    seed: Annotated[int | None, option(_OUTPUT, "Of the verification. Default: a new one.")] = None,
+    as_json: Annotated[bool, option(_OUTPUT, "Print JSON instead of tables.", "--json")] = False,
     out: Annotated[
         Path | None,
-        _option(_OUTPUT, "For the report. Default: under reports/runs; with --no-verify, none."),
+        option(_OUTPUT, "For the report. Default: under reports/runs; with --no-verify, none."),
     ] = None,
-    overwrite: Annotated[
-        bool, _option(_OUTPUT, "Replace the run in --out.", "--overwrite")
-    ] = False,
+    overwrite: Annotated[bool, option(_OUTPUT, "Replace the run in --out.", "--overwrite")] = False,
 ) -> None:
     """Fit, verify and compare linear models of your own data."""
     options = {name: value for name, value in locals().items() if value is not None}

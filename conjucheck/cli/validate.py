@@ -1,16 +1,12 @@
 """`conjucheck validate`."""
 
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated
 
 import typer
 
+from conjucheck.cli.options import option
 from conjucheck.cli.status import INTERRUPTED, OF_VERDICT
-
-
-def _option(panel: str, text: str, *names: str) -> Any:
-    return typer.Option(*names, help=text, rich_help_panel=panel, show_default=False)
-
 
 _SUBJECT, _CASES, _CHECKS, _RUN = "Subject", "Cases", "Checks", "Run"
 
@@ -21,66 +17,62 @@ def validate(
         typer.Argument(help="file.py:function or package.module:function. Default: the engine."),
     ] = None,
     command: Annotated[
-        str | None, _option(_SUBJECT, 'A program to check instead, such as "Rscript mine.R".')
+        str | None, option(_SUBJECT, 'A program to check instead, such as "Rscript mine.R".')
     ] = None,
     arguments: Annotated[
         str | None,
-        _option(_SUBJECT, "What the command reads, such as X,y. Default: X, y, V, the prior, rng."),
+        option(_SUBJECT, "What the command reads, such as X,y. Default: X, y, V, the prior, rng."),
     ] = None,
     family: Annotated[
         list[str] | None,
-        _option(_SUBJECT, "Model family. Default: normal_gamma; for the engine, every family."),
+        option(_SUBJECT, "Model family. Default: normal_gamma; for the engine, every family."),
     ] = None,
-    timeout: Annotated[
-        float | None, _option(_SUBJECT, "Seconds for one call. Default: 60.")
-    ] = None,
-    cases: Annotated[int | None, _option(_CASES, "How many. Default: 200.")] = None,
+    timeout: Annotated[float | None, option(_SUBJECT, "Seconds for one call. Default: 60.")] = None,
+    cases: Annotated[int | None, option(_CASES, "How many. Default: 200.")] = None,
     time_budget: Annotated[
-        float | None, _option(_CASES, "Start cases for this many seconds instead.")
+        float | None, option(_CASES, "Start cases for this many seconds instead.")
     ] = None,
-    seed: Annotated[int | None, _option(_CASES, "Default: a new one, which is reported.")] = None,
+    seed: Annotated[int | None, option(_CASES, "Default: a new one, which is reported.")] = None,
     profile: Annotated[
-        str | None, _option(_CASES, "standard (default), or hard: what breaks floating point.")
+        str | None, option(_CASES, "standard (default), or hard: what breaks floating point.")
     ] = None,
-    designs: Annotated[list[str] | None, _option(_CASES, "Only this design.", "--design")] = None,
+    designs: Annotated[list[str] | None, option(_CASES, "Only this design.", "--design")] = None,
     covariances: Annotated[
-        list[str] | None, _option(_CASES, "Only this kind of V.", "--covariance")
+        list[str] | None, option(_CASES, "Only this kind of V.", "--covariance")
     ] = None,
     priors: Annotated[
-        list[str] | None, _option(_CASES, "Only this kind of prior.", "--prior")
+        list[str] | None, option(_CASES, "Only this kind of prior.", "--prior")
     ] = None,
-    max_n: Annotated[int | None, _option(_CASES, "Most rows. Default: 200.")] = None,
-    max_p: Annotated[int | None, _option(_CASES, "Most columns. Default: 16.")] = None,
+    max_n: Annotated[int | None, option(_CASES, "Most rows. Default: 200.")] = None,
+    max_p: Annotated[int | None, option(_CASES, "Most columns. Default: 16.")] = None,
     full_rank: Annotated[
-        bool | None, _option(_CASES, "Only n > p and independent columns.", "--full-rank")
+        bool | None, option(_CASES, "Only n > p and independent columns.", "--full-rank")
     ] = None,
-    quick: Annotated[
-        bool | None, _option(_CHECKS, "Use only the exact oracles.", "--quick")
-    ] = None,
+    quick: Annotated[bool | None, option(_CHECKS, "Use only the exact oracles.", "--quick")] = None,
     oracles: Annotated[
         list[str] | None,
-        _option(
+        option(
             _CHECKS,
             "arbitrary_precision, identity, mcmc, bridge or smc. Default: all but smc.",
             "--oracle",
         ),
     ] = None,
     false_alarm_budget: Annotated[
-        float | None, _option(_CHECKS, "The chance that right work fails the run. Default: 1e-6.")
+        float | None, option(_CHECKS, "The chance that right work fails the run. Default: 1e-6.")
     ] = None,
     fail_fast: Annotated[
-        bool | None, _option(_CHECKS, "Stop at the first failing case.", "--fail-fast")
+        bool | None, option(_CHECKS, "Stop at the first failing case.", "--fail-fast")
     ] = None,
-    out: Annotated[Path | None, _option(_RUN, "Default: a new folder under reports/runs.")] = None,
-    resume: Annotated[bool, _option(_RUN, "Finish a run that was stopped.", "--resume")] = False,
-    overwrite: Annotated[bool, _option(_RUN, "Replace the run in --out.", "--overwrite")] = False,
+    out: Annotated[Path | None, option(_RUN, "Default: a new folder under reports/runs.")] = None,
+    resume: Annotated[bool, option(_RUN, "Finish a run that was stopped.", "--resume")] = False,
+    overwrite: Annotated[bool, option(_RUN, "Replace the run in --out.", "--overwrite")] = False,
     remember: Annotated[
         bool,
-        _option(_RUN, "Keep failing cases, and try them first.", "--remember/--no-remember"),
+        option(_RUN, "Keep failing cases, and try them first.", "--remember/--no-remember"),
     ] = True,
-    workers: Annotated[int | None, _option(_RUN, "Processes. Default: one a core.")] = None,
+    workers: Annotated[int | None, option(_RUN, "Processes. Default: one a core.")] = None,
     scheduler: Annotated[
-        str | None, _option(_RUN, "Run on the Dask cluster at this address.")
+        str | None, option(_RUN, "Run on the Dask cluster at this address.")
     ] = None,
 ) -> None:
     """Check the engine, or your own code, against the oracles and write a report."""

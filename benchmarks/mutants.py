@@ -1,6 +1,6 @@
-"""Mutation testing of `closed_form`, on a temporary copy: python -m benchmarks.engine_mutants.
+"""Mutation testing on a temporary copy: python -m benchmarks.mutants {engine,verdicts}.
 
-Needs `pip install cosmic-ray coverage` and a system with fork. Cosmic Ray makes the mutants. Places
+Needs the `bench` extra and a system with fork. Cosmic Ray makes the mutants. Places
 in the source are sampled at random and get one mutant each, leaving out swaps of arithmetic for
 bitwise operators, which die of a TypeError and would flatter the score. Each mutant meets the tests
 that reach its line, quickest first. Survivors are listed, since only reading them tells which
@@ -30,11 +30,38 @@ from cosmic_ray.mutating import use_mutation
 
 PROJECT = Path(__file__).parents[1]
 PYTEST = ["-x", "--assert=plain", "-p", "no:cacheprovider", "-p", "no:terminal"]
-PRELOADED = ["flint", "hypothesis", "numba", "psutil", "scipy.stats", "scipy.signal"]
+PRELOADED = [
+    "flint",
+    "hypothesis",
+    "numba",
+    "psutil",
+    "scipy.stats",
+    "scipy.signal",
+    "arviz_stats.base",
+]
 TRIVIAL = re.compile(r"Operator_(?!Bit)\w+_(Bit\w+|[LR]Shift)$|Operator_(?!Is)\w+_Is(Not)?$")
 SECONDS_ALLOWED, BYTES_ALLOWED = 60, 6 * 2**30
 UNIMPORTABLE = 99
 FORK = multiprocessing.get_context("fork")
+
+
+class Target(NamedTuple):
+    package: str  # a mutant that breaks its import is counted apart
+    files: list[str]  # patterns
+    tests: str
+
+
+TARGETS = {
+    "engine": Target("closed_form", ["closed_form/**/*.py"], "tests/closed_form"),
+    "verdicts": Target(
+        "conjucheck.verdicts.pooling",
+        [
+            f"conjucheck/verdicts/{name}.py"
+            for name in ("grading", "pooling", "retesting", "rounding")
+        ],
+        "tests/conjucheck/verdicts/test_rules.py",
+    ),
+}
 
 
 class Mutant(NamedTuple):
@@ -44,11 +71,11 @@ class Mutant(NamedTuple):
     occurrence: int
 
 
-def sample_mutants(count: int, seed: int) -> tuple[list[Mutant], int]:
+def sample_mutants(target: Target, count: int, seed: int) -> tuple[list[Mutant], int]:
     places = defaultdict(list)
     names = [name for name in sorted(plugins.operator_names()) if not TRIVIAL.search(name)]
     operators = {n: kind() for n in names if not (kind := plugins.get_operator(n)).arguments()}
-    for path in sorted(Path("closed_form").rglob("*.py")):
+    for path in sorted(path for files in target.files for path in Path().glob(files)):
         nodes = list(ast_nodes(get_ast_from_path(path)))
         for name, operator in operators.items():
             spans = (span for node in nodes for span in operator.mutation_positions(node))
@@ -62,8 +89,8 @@ def sample_mutants(count: int, seed: int) -> tuple[list[Mutant], int]:
 class Survey:
     """A pytest plugin that notes each test's lines and duration."""
 
-    def __init__(self) -> None:
-        self.coverage = coverage.Coverage(data_file=None, include="closed_form/*")
+    def __init__(self, target: Target) -> None:
+        self.coverage = coverage.Coverage(data_file=None, include=target.files)
         self.durations: Counter[str] = Counter()
 
     def pytest_runtest_logstart(self, nodeid: str) -> None:
@@ -84,11 +111,11 @@ class Selection:
         items[:] = [by_name[name] for name in self.tests]
 
 
-def survey() -> tuple[list[str], dict[Path, dict[int, list[str]]]]:
+def survey(target: Target) -> tuple[list[str], dict[Path, dict[int, list[str]]]]:
     """The tests from quickest to slowest, and those that reach each line ("" is import time)."""
-    plugin = Survey()
+    plugin = Survey(target)
     with plugin.coverage.collect():
-        if pytest.main([*PYTEST, "tests/closed_form"], [plugin]):
+        if pytest.main([*PYTEST, target.tests], [plugin]):
             raise RuntimeError("the tests fail without any mutation")
     data = plugin.coverage.get_data()
     reach = {
@@ -98,38 +125,38 @@ def survey() -> tuple[list[str], dict[Path, dict[int, list[str]]]]:
     return sorted(plugin.durations, key=plugin.durations.__getitem__), reach
 
 
-def run_tests(tests: list[str]) -> None:
+def run_tests(target: Target, tests: list[str]) -> None:
     resource.setrlimit(resource.RLIMIT_CPU, (SECONDS_ALLOWED, SECONDS_ALLOWED))
     resource.setrlimit(resource.RLIMIT_AS, (BYTES_ALLOWED, BYTES_ALLOWED))
     with Path(os.devnull).open("w") as silence:
         os.dup2(silence.fileno(), 1)
         os.dup2(silence.fileno(), 2)
     try:
-        importlib.import_module("closed_form")
+        importlib.import_module(target.package)
     except Exception:
         sys.exit(UNIMPORTABLE)
     files = {name.partition("::")[0] for name in tests}
     sys.exit(pytest.main([*PYTEST, *sorted(files)], [Selection(tests)]))
 
 
-def exit_status(tests: list[str]) -> int | None:
-    process = FORK.Process(target=run_tests, args=(tests,))
+def exit_status(target: Target, tests: list[str]) -> int | None:
+    process = FORK.Process(target=run_tests, args=(target, tests))
     process.start()
     process.join()
     return process.exitcode
 
 
-def trial(mutant: Mutant, tests: list[str]) -> tuple[str, str]:
+def trial(target: Target, mutant: Mutant, tests: list[str]) -> tuple[str, str]:
     """The mutant's fate, and its line."""
     operator = plugins.get_operator(mutant.operator)()
     with use_mutation(mutant.path, operator, mutant.occurrence) as (_, mutated):
-        status = exit_status(tests)
+        status = exit_status(target, tests)
     fate = {0: "survived", UNIMPORTABLE: "could not be imported"}.get(status, "killed")
     return fate, mutated.splitlines()[mutant.line - 1].strip()
 
 
 def enter_copy(folder: Path, reference: Path) -> None:
-    for part in ("closed_form", "tests"):
+    for part in ("closed_form", "conjucheck", "tests"):
         shutil.copytree(
             PROJECT / part, folder / "copy" / part, ignore=shutil.ignore_patterns("__pycache__")
         )
@@ -147,16 +174,17 @@ def enter_copy(folder: Path, reference: Path) -> None:
 
 
 def report(options: Any) -> None:
-    mutants, places = sample_mutants(options.mutants, options.seed)
+    target = TARGETS[options.target]
+    mutants, places = sample_mutants(target, options.mutants, options.seed)
     with ProcessPoolExecutor(1, FORK) as pool:
-        tests, reach = pool.submit(survey).result()
-    if exit_status(tests):
+        tests, reach = pool.submit(survey, target).result()
+    if exit_status(target, tests):
         raise RuntimeError("the tests fail when run as a mutant's are, without any mutation")
     print("| survivor | operator | mutated line |\n| --- | --- | --- |")
     fates: Counter[str] = Counter()
     for mutant in mutants:
         reaching = set(reach[mutant.path].get(mutant.line, [""]))
-        fate, line = trial(mutant, [t for t in tests if t in reaching or "" in reaching])
+        fate, line = trial(target, mutant, [t for t in tests if t in reaching or "" in reaching])
         fates[fate] += 1
         if fate == "survived":
             cells = [f"{mutant.path}:{mutant.line}", mutant.operator.split("/")[1], f"`{line}`"]
@@ -167,6 +195,7 @@ def report(options: Any) -> None:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("target", choices=TARGETS)
     parser.add_argument("--mutants", type=int, default=300)
     parser.add_argument("--seed", type=int, default=0)
     parser.add_argument("--reference", type=Path, help="the folder of reference data sets")
