@@ -224,6 +224,72 @@ def test_sensitivity_takes_the_sharpest_check_and_the_median_case():
 
 
 def test_grade():
-    found = grade(estimates([1.0, 1.0, 1.0, -3.0], stated=1.0))
-    assert (found.bias, found.rmse, found.coverage) == (0, pytest.approx(math.sqrt(3)), 0.75)
+    found = grade(estimates([1.0, 1.0, 1.0, -3.0], stated=0.5))
+    assert (found.bias, found.rmse, found.coverage) == (0, pytest.approx(math.sqrt(0.75)), 0.75)
     assert grade(estimates([1.0], kind="formula")) is None
+
+
+def only(pooled, quantity):
+    (found,) = (entry for entry in pooled if entry.check.quantity == quantity)
+    return found
+
+
+def statistics(values, stated):
+    checks = (Check("variance", "mcmc", "pass", 1.0, value, stated, 0.25) for value in values)
+    return [CaseResult("", "pass", "a", {}, 1, 1, 1, "formula", [check]) for check in checks]
+
+
+@pytest.mark.parametrize("stated", [0.01, 0.7])
+def test_a_pooled_statistic_is_the_mean_with_the_larger_standard_error(stated):
+    values = np.array([0.9, 1.3, 1.1, 1.6, 0.8, 1.2, 1.5])
+    found = only(pooling.pool(statistics(values, stated), None, 1e-6), "variance")
+    error = max(stats.sem(values), stated / 7**0.5)
+
+    assert (found.cases, found.check.oracle, found.check.claimed) == (7, "mcmc", 1)
+    assert found.check.reference == pytest.approx(values.mean())
+    assert found.check.standard_error == pytest.approx(error)
+    assert found.check.tolerance == pytest.approx(0.25 + stats.t.isf(5e-5, 7) * error)
+    assert pooling.pool(statistics(values[:4], stated), None, 1e-6) == []
+
+
+def test_an_estimators_pooled_figures_by_hand():
+    cases = estimates([-1, -2, 0], stated=0.3) + estimates([1, -9], stated=0.6)
+    pooled = pooling.pool(cases, None, 1e-6)
+    errors, stated = np.array([-0.3, -0.6, 0, 0.6, -5.4]), np.array([0.3, 0.3, 0.3, 0.6, 0.6])
+    w = 1 / stated / np.sum(1 / stated)
+    error = np.sqrt(np.sum((w * (errors - w @ errors)) ** 2) * 5 / 4)
+
+    bias = only(pooled, "log_evidence").check
+    assert (bias.error, bias.standard_error) == pytest.approx((w @ errors, error))
+    assert bias.tolerance == pytest.approx(w @ stated**2 / 2 + stats.t.isf(5e-5, 5) * error)
+    squares = np.array([0.85, 1.85, 0, 1, 4]) ** 2  # less SE/2 where low, and capped at 4
+    assert only(pooled, "error_bars").check.reference == pytest.approx(squares.mean())
+    exact = only(pooling.pool(estimates([0] * 8), None, 1e-6), "error_bars").check
+    assert exact.standard_error == pytest.approx((2 / 8) ** 0.5)
+
+
+@pytest.mark.parametrize(("kind", "rate"), [("formula", 5e-7 / 1e-4), ("estimator", 5e-7 / 2)])
+@pytest.mark.parametrize(("excess", "verdict"), [(0.99, "pass"), (1.01, "fail")])
+def test_the_confirmation_spends_just_its_share_of_the_budget(kind, rate, excess, verdict):
+    bias = excess * stats.t.isf(rate / 2, 100) / 10
+    first, second = (estimates([size] * 100, kind=kind) for size in (1, bias))
+    assert pooled_verdicts(first, lambda group: second)["all", "log_evidence"] == verdict
+
+
+def test_the_resolution_of_a_spread_where_the_retest_is_the_harder_stage():
+    found = Measurement(1.0, 1.0, 0.1, allowance=0.01)
+    (check,) = run_checks("mcmc", lambda stage: {"variance": found}, PLAN, 1e-63)
+    at_retest = 0.1 * (stats.norm.isf(1e-30 / 2) + 1.645) / 2
+    assert check.resolution == pytest.approx((0.01 + at_retest) / 2)
+
+
+def test_an_exact_checks_resolution_and_worst_entry():
+    def compare(quantity, claimed, reference, bound):
+        arrays = map(np.array, (claimed, reference, bound))
+        return rounding.compare("key", "identity", *arrays, nats=0, quantity=quantity)
+
+    assert compare("log_evidence", 1.0, 1.0, 1e-4).resolution == pytest.approx(2e-4)
+    assert compare("mean", [1.0], [1.0], 1e-4).resolution is None
+    matrix = compare("precision", [[4, 0.1], [0, 8]], [[4.0, 0], [0, 8]], 0.2)
+    assert (matrix.resolution, matrix.note) == (pytest.approx(0.025), "entry [0, 1]")
+    assert retested(9.0, None).note.endswith("no mixing")
