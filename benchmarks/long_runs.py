@@ -153,13 +153,11 @@ def main() -> None:
     killing.add_argument("--sampled", type=int, default=4, help="kills of a run that samples")
     scaling.add_argument("--out", type=Path, required=True, help="keeps a folder for each size")
     scaling.add_argument("--cases", type=int, nargs="+", default=[1000, 10_000])
-    scaling.add_argument("--workers")
-    scaling.add_argument("--quick", action="store_true", help="use only the exact oracles")
+    scaling.add_argument("options", nargs="*", help="for conjucheck validate, after --")
     given = parser.parse_args()
     if given.command == "kills":
         sys.exit(not kills(given.seed, given.quick, given.sampled))
-    options = ["--quick"] * given.quick + (["--workers", given.workers] if given.workers else [])
-    sys.exit(not scale(given.out, given.seed, given.cases, options))
+    sys.exit(not scale(given.out, given.seed, given.cases, given.options))
 
 
 if __name__ == "__main__":

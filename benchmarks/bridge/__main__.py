@@ -113,10 +113,13 @@ def main():
     parser.add_argument("part", choices=REPEATS, nargs="?", default="speed")
     parser.add_argument("--reference", type=Path)
     parser.add_argument("--repeats", type=int)
+    parser.add_argument("--only", action="append", help="targets with this in their name")
     options = parser.parse_args()
     measure = coverage_row if options.part == "coverage" else comparison_row
     with threadpool_limits(1):
-        for index, target in enumerate(chosen_targets(options.part, options.reference)):
+        every = chosen_targets(options.part, options.reference)
+        wanted = (t for t in every if any(text in t.name for text in options.only or [""]))
+        for index, target in enumerate(wanted):
             row = measure(target, options.repeats or REPEATS[options.part])
             if index == 0:
                 print("| " + " | ".join(row) + " |\n|" + "---|" * len(row))
