@@ -35,13 +35,16 @@ class _Found:
     def part(self, stage: str, part: str) -> dict[str, Any]:
         return self._stages[stage].get(part, {})
 
-    def of(self, entry: Entry, *stages: str) -> list[dict[str, Any]]:
-        parts = [part for stage in stages for part in self._stages[stage].values()]
+    def of(self, entry: Entry, stage: str) -> list[dict[str, Any]]:
+        parts = self._stages[stage].values()
         return [part[entry.name] for part in parts if entry.name in part]
 
-    def share(self, entries: list[Entry], verdict: str, *stages: str) -> str:
-        verdicts = [run["verdict"] for entry in entries for run in self.of(entry, *stages)]
+    def share(self, entries: list[Entry], verdict: str, stage: str) -> str:
+        verdicts = [run["verdict"] for entry in entries for run in self.of(entry, stage)]
         return f"{verdicts.count(verdict):,} of {len(verdicts):,}"
+
+    def seeds(self, *stages: str) -> str:
+        return ", ".join(str(len(self._stages[stage])) for stage in stages)
 
     def diagnosis(self, entry: Entry) -> dict[str, Any]:
         return self.part("diagnosis", file_name(entry))
@@ -86,10 +89,13 @@ def _headline(found: _Found) -> str:
     shrunk = [each for each in map(found.diagnosis, said) if "n" in each]
     (n, p), share = TINY, found.share
     rows = [
+        (
+            "Seeds run: wrong, right, and right in quick mode",
+            found.seeds("wrong", "right", "quick"),
+        ),
         (f"Default runs that fail the {len(WRONG)} wrong subjects", share(WRONG, "fail", "wrong")),
         (f"Default runs that pass the {len(RIGHT)} right subjects", share(RIGHT, "pass", "right")),
-        ("Quick runs that pass the right formulas and estimators", share(RIGHT, "pass", "quick")),
-        ("Quick runs that pass the right samplers", share(RIGHT, "pass", "quick_samplers")),
+        ("Quick runs that pass the right formulas", share(RIGHT, "pass", "quick")),
         ("Faults in one term that get it named", _count(e.term in said[e] for e in said if e.term)),
         ("Conditions named", _count(e.condition in said[e] for e in said if e.condition)),
         (
@@ -104,7 +110,10 @@ def _headline(found: _Found) -> str:
         rows += [
             ("The textbook formula: standard", runs["right"]["verdict"]),
             ("The textbook formula: hard", f"{runs['hard']['verdict']}; cause: {cause}"),
-            ("200 quick cases, n ≤ 50, warm", f"{runs['right']['seconds']:.0f} s"),
+            (
+                f"200 quick cases, n ≤ 50, warm ({runs['load']})",
+                f"{runs['right']['seconds']:.0f} s",
+            ),
             ("The same with a failure, shrunk and diagnosed", f"{runs['wrong']['seconds']:.0f} s"),
         ]
     return _table(["Measure", "Found"], rows)
@@ -154,7 +163,7 @@ def _right(found: _Found) -> str:
             _label(entry),
             _plain(_summary(entry)),
             found.share([entry], "pass", "right"),
-            found.share([entry], "pass", "quick", "quick_samplers"),
+            found.share([entry], "pass", "quick") if entry.is_formula else "as by default",
         ]
         for entry in RIGHT
     ]

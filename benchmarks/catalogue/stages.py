@@ -1,6 +1,7 @@
 """The measurements. Each stage is a list of parts, each of which gives something to save."""
 
 import inspect
+import os
 import tempfile
 import time
 from collections.abc import Callable, Iterable
@@ -21,7 +22,6 @@ SEEDS, QUICK_SEEDS = range(1, 11), range(1, 101)
 CASES_FOR_ONE_ORACLE = 10
 _LADDER = [float(f"{digit}e{power}") for power in range(-1, -17, -1) for digit in (5, 2, 1)]
 _NAMED = {entry.name: entry for entry in RIGHT}
-_SAMPLERS = [entry for entry in RIGHT if "draws" in entry.declared]
 
 
 def _verdicts(entries: Iterable[Entry], oracles: tuple[str, ...], seed: int) -> dict[str, Any]:
@@ -124,6 +124,7 @@ def _whole_runs() -> dict[str, Any]:
     return {
         "right": timed(textbook, max_n=50),
         "wrong": timed("wrong_formulas.py:no_noise_determinant", max_n=50),
+        "load": f"{os.cpu_count()} cores, load average {os.getloadavg()[0]:.1f}",
         "hard": timed(textbook, profile="hard", cases=40),
     }
 
@@ -150,8 +151,8 @@ STAGES: dict[str, dict[str, Callable[[], Any]]] = {
     "oracles": _by_cases([entry for entry in WRONG if entry.is_formula]),
     "smallest": {"errors": _smallest_errors},
     "whole": {"runs": _whole_runs},
-    "quick": _by_seed([e for e in RIGHT if e not in _SAMPLERS], EXACT_ORACLES, QUICK_SEEDS),
-    "quick_samplers": _by_seed(_SAMPLERS, EXACT_ORACLES, QUICK_SEEDS),
+    # Quick mode changes nothing for samplers and estimators.
+    "quick": _by_seed([e for e in RIGHT if e.is_formula], EXACT_ORACLES, QUICK_SEEDS),
 }
 
 
