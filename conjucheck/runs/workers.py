@@ -16,6 +16,8 @@ MOST_DEATHS = 3  # in a row, with no case finished in between
 _RESUME = "Nothing finished is lost: repeat the command with --resume."
 _LOST = f"The connection to the Dask scheduler was lost. {_RESUME}"
 _ONE_THREAD = {f"{library}_NUM_THREADS": "1" for library in ("OMP", "OPENBLAS", "MKL", "NUMBA")}
+# Compiling a model takes more than the 300 MB at which loky would suspect a leak, and warn.
+_ROOM = {"LOKY_MAX_MEMORY_LEAK_SIZE": "2e9"}
 
 
 def call(target: str, *arguments: Any) -> Any:
@@ -107,7 +109,7 @@ class Workers:
 
     def _local(self) -> Any:
         self._executor = loky.get_reusable_executor(
-            self._count, timeout=300, env=_ONE_THREAD, initializer=exit_with_parent
+            self._count, timeout=300, env=_ONE_THREAD | _ROOM, initializer=exit_with_parent
         )
         return self._executor
 

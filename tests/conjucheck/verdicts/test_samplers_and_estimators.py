@@ -34,7 +34,9 @@ def sticky(repeats):
 
 
 @pytest.mark.parametrize(
-    "subject", [sampler(), sampler(sticky(25)), sampler(chains=1, length=101)], ids=str
+    "subject",
+    [sampler(), sampler(sticky(25)), sampler(chains=1, length=101)],
+    ids=["exact", "sticky", "short"],
 )
 def test_right_draws_pass_however_autocorrelated_or_few(about, subject):
     assert judged(about, subject).verdict == "pass"
