@@ -12,6 +12,7 @@ from conjucheck.verdicts.trial import case_budget
 from tests.judging import EXACT, answers, failed, judged
 
 MONTE_CARLO = ("mcmc", "bridge")
+OF_SPREAD = {("mcmc", name) for name in ("variance", "joint_variance", "central_interval")}
 
 
 def altered(change):
@@ -71,8 +72,8 @@ class TestMonteCarloAlone:
             (shape_gains_n, {("mcmc", "noise_mean")}),
             (evidence_off_by(0.01), {("bridge", "log_evidence")}),
             (evidence_off_by(-0.01), {("bridge", "log_evidence")}),
-            (spread_times(1.03), {("mcmc", "variance"), ("mcmc", "joint_variance")}),
-            (spread_times(0.97), {("mcmc", "variance"), ("mcmc", "joint_variance")}),
+            (spread_times(1.03), OF_SPREAD),
+            (spread_times(0.97), OF_SPREAD),
         ],
     )
     def test_fails_a_wrong_engine(self, change, caught_by):
