@@ -15,11 +15,6 @@ def effective_size(draws: ArrayLike) -> np.ndarray:
     return np.asarray(array_stats.ess(_standardized(_by_column(draws)), method="mean"))
 
 
-def mean_standard_error(draws: ArrayLike) -> np.ndarray:
-    """Monte Carlo standard error of the mean."""
-    return np.asarray(draws).std(axis=(0, 1), ddof=1) / np.sqrt(effective_size(draws))
-
-
 def _by_column(draws: ArrayLike) -> np.ndarray:
     return np.ascontiguousarray(np.moveaxis(np.asarray(draws, dtype=float), (0, 1), (-2, -1)))
 
