@@ -4,6 +4,7 @@ Wrong algebra is wrong by much the same amount when the inputs move a little. Ro
 it starts afresh. And an error within what the normal equations can lose needs no other cause.
 """
 
+import math
 from dataclasses import replace
 from statistics import median
 
@@ -15,7 +16,7 @@ from conjucheck.diagnosis.examiner import Examiner, Observation
 from conjucheck.diagnosis.readings import Reading, read
 
 # Enough to change every input's last bits even in single precision.
-_NUDGES = (1 + np.pi * 1e-6, 1 - np.e * 1e-6)
+_NUDGES = (1 + math.pi * 1e-6, 1 - math.e * 1e-6)
 _ERRATIC = 0.05  # the share of an error that has to change
 
 
