@@ -4,9 +4,7 @@ import secrets
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import nullcontext
 from dataclasses import dataclass, replace
-from functools import reduce
 from numbers import Real
-from operator import or_
 from pathlib import Path
 from typing import Any
 
@@ -15,17 +13,16 @@ import numpy as np
 
 import closed_form as cf
 from conjucheck.errors import UsageError, unknown
-from conjucheck.fitting import comparison, design, prediction, priors
-from conjucheck.fitting.model import Model
-from conjucheck.fitting.noise import structure
+from conjucheck.fitting.findings import comparison, prediction
+from conjucheck.fitting.findings.summary import summarise
+from conjucheck.fitting.models import candidates
+from conjucheck.fitting.models.model import Model
 from conjucheck.fitting.records import FitRecord, ModelRecord
-from conjucheck.fitting.specification import ModelSpec, model_specs
-from conjucheck.fitting.summary import summarise
-from conjucheck.fitting.tables.request import Reading, Wanted
+from conjucheck.fitting.specification import model_specs
+from conjucheck.fitting.tables.request import Reading
 from conjucheck.fitting.tables.sources import read_table
-from conjucheck.fitting.tables.table import Table
 from conjucheck.results.files import replacing
-from conjucheck.results.records import FALSE_ALARM_BUDGET, Verdict
+from conjucheck.results.records import Verdict
 from conjucheck.runs.folder import Folder, claim
 
 _OF_MISSING = (
@@ -51,7 +48,7 @@ class Analysis:
         return self.record.models
 
     def __str__(self) -> str:
-        from conjucheck.fitting.presentation import text
+        from conjucheck.fitting.output.presentation import text
 
         return text(self.record)
 
@@ -64,11 +61,13 @@ class Analysis:
         self, model: int | str = 0, *, draws: int = 1000, chains: int = 4, rng: Any = None
     ) -> Any:
         """One model, by position or name, as exact draws in ArviZ's data structure."""
+        from conjucheck.fitting.output.inference_data import to_arviz
+
         known: dict[int | str, Model] = {each.name: each for each in self.fitted}
         chosen = (known | dict(enumerate(self.fitted))).get(model)
         if chosen is None:
             raise unknown("model", model, map(str, known))
-        return chosen.to_arviz(draws, chains, rng=rng)
+        return to_arviz(chosen, draws, chains, np.random.default_rng(rng))
 
     def save(self, out: Path | str | None = None, *, overwrite: bool = False) -> Path:
         """Write report.html and results.json, by default to a new folder. Returns the folder."""
@@ -77,7 +76,7 @@ class Analysis:
         return folder.path
 
     def _write(self, folder: Folder) -> None:
-        from conjucheck.fitting.report import write_report
+        from conjucheck.fitting.output.report import write_report
 
         try:
             with replacing(folder.results) as file:
@@ -111,13 +110,14 @@ def fit(
     a mapping with a `formula` and any of `name`, `weight`, `prior` and `noise`. `prior` and `noise`
     take the keys of the TOML file's tables. With `out`, the report and results are written there.
     `reading` says how a file is written: `delimiter`, `decimal`, `thousands`, `encoding`,
-    `header_row`, `sheet` and `missing`.
+    `header_row`, `sheet`, `missing` and `date_format`.
     """
     _check_options(level, seed, reading)
     specs, how = model_specs(formulas, prior, noise, config), Reading(**reading)
-    table = read_table(data, _columns(specs, folds), how).complete(drop_missing, _OF_MISSING)
+    wanted = candidates.columns_of(specs) | comparison.fold_columns(folds)
+    table = read_table(data, wanted, how).complete(drop_missing, _OF_MISSING)
     scheme = comparison.fold_labels(folds, table)
-    models = _models(specs, table)
+    models = candidates.fitted(specs, table)
     new = None
     if predict is not None:
         wanted, how = prediction.columns_of(models), replace(how, header_row=None, sheet=None)
@@ -125,8 +125,10 @@ def fit(
     record = summarise(models, table, scheme, new, float(level))
     with nullcontext() if out is None else claim(out, overwrite=overwrite) as folder:
         if verify:
+            from conjucheck.fitting.verification import verified
+
             seed = secrets.randbelow(10**9) if seed is None else int(seed)
-            record = _verified(record, models, seed, progress)
+            record = verified(record, models, seed, progress)
         analysis = Analysis(record, models, folder.path if folder else None)
         if folder is not None:
             analysis._write(folder)
@@ -141,53 +143,3 @@ def _check_options(level: Any, seed: Any, reading: dict[str, Any]) -> None:
     known = [*Reading.__dataclass_fields__, "formulas", *(fit.__kwdefaults__ or ())]
     for name in reading.keys() - set(known):
         raise unknown("argument", name, known)
-
-
-def _columns(specs: list[ModelSpec], folds: int | str | None) -> Wanted:
-    wanted = [design.columns_of(spec.formula) | structure.columns_of(spec.noise) for spec in specs]
-    for spec in specs:
-        priors.check_keys(spec.prior)
-    if isinstance(folds, str):
-        wanted.append(Wanted((folds,), frozenset([folds])))
-    return reduce(or_, wanted)
-
-
-def _models(specs: list[ModelSpec], table: Table) -> list[Model]:
-    """Models that share a noise structure or a formula share the work on it."""
-    noises = {id(spec.noise): structure.Structure(spec.noise, table) for spec in specs}
-    for noise in noises.values():
-        noise.operator  # noqa: B018 (a V that is too large is refused before any other work)
-    try:
-        designs = {f: design.build(f, table) for f in dict.fromkeys(s.formula for s in specs)}
-    except cf.TooLargeError as error:
-        raise UsageError(f"Too large: {error}.") from error
-    comparison.require_same_response(list(designs.values()))
-    models = []
-    for spec in specs:
-        priors.check_names(spec.prior, [designs[s.formula] for s in specs if s.prior is spec.prior])
-        own, noise = designs[spec.formula], noises[id(spec.noise)]
-        models.append(
-            Model.fitted(spec.name, spec.weight, own, priors.build(spec.prior, own), noise)
-        )
-    return models
-
-
-def _verified(
-    record: FitRecord, models: list[Model], seed: int, progress: Callable[[str], object]
-) -> FitRecord:
-    """One false-alarm budget covers all the models, and each must pass for the whole to."""
-    from conjucheck.fitting.verification import verify
-    from conjucheck.verdicts.trial import case_budget
-
-    cases, seeds = [], np.random.default_rng(seed).integers(2**31, size=len(models)).tolist()
-    for position, model in enumerate(models):
-        progress(f"Verifying model {position + 1} of {len(models)}")
-        cases.append(verify(model, seeds[position], case_budget(FALSE_ALARM_BUDGET, position)))
-    worst_first: tuple[Verdict, ...] = ("fail", "inconclusive", "pass")
-    return replace(
-        record,
-        verdict=next(v for v in worst_first if any(case.verdict == v for case in cases)),
-        seed=seed,
-        models=[replace(m, verdict=c.verdict) for m, c in zip(record.models, cases, strict=True)],
-        cases=cases,
-    )

@@ -1,5 +1,7 @@
 """A fitted model on trial: the oracles judge the engine's numbers on the user's own data."""
 
+from collections.abc import Callable
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -9,13 +11,39 @@ from threadpoolctl import threadpool_limits
 import closed_form as cf
 from conjucheck.cases.case import Case, NewRows
 from conjucheck.cases.covariances import Noise
-from conjucheck.fitting.model import Model
+from conjucheck.fitting.models.model import Model
+from conjucheck.fitting.records import FitRecord
 from conjucheck.oracles.answers import MOST_DENSE_ROWS, Answers, beyond_limit
-from conjucheck.results.records import DEFAULT_ORACLES, CaseResult, Check, case_verdict
+from conjucheck.results.records import (
+    DEFAULT_ORACLES,
+    FALSE_ALARM_BUDGET,
+    CaseResult,
+    Check,
+    Verdict,
+    case_verdict,
+)
 from conjucheck.subjects.claims import read_claim
 from conjucheck.subjects.engine import claim_of
 from conjucheck.verdicts.judge import judge
-from conjucheck.verdicts.trial import Trial
+from conjucheck.verdicts.trial import Trial, case_budget
+
+
+def verified(
+    record: FitRecord, models: list[Model], seed: int, progress: Callable[[str], object]
+) -> FitRecord:
+    """One false-alarm budget covers all the models, and each must pass for the whole to."""
+    cases, seeds = [], np.random.default_rng(seed).integers(2**31, size=len(models)).tolist()
+    for position, model in enumerate(models):
+        progress(f"Verifying model {position + 1} of {len(models)}")
+        cases.append(verify(model, seeds[position], case_budget(FALSE_ALARM_BUDGET, position)))
+    worst_first: tuple[Verdict, ...] = ("fail", "inconclusive", "pass")
+    return replace(
+        record,
+        verdict=next(v for v in worst_first if any(case.verdict == v for case in cases)),
+        seed=seed,
+        models=[replace(m, verdict=c.verdict) for m, c in zip(record.models, cases, strict=True)],
+        cases=cases,
+    )
 
 
 def verify(model: Model, seed: int, budget: float) -> CaseResult:

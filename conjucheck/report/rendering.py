@@ -51,7 +51,8 @@ def render(
 
 
 def _render_fit(file: Path, page: Path) -> Rendered:
-    from conjucheck.fitting import records, report
+    from conjucheck.fitting import records
+    from conjucheck.fitting.output import report
 
     record = decode(file.read_bytes(), records.FitRecord, file)
     _write(report.write_report, record, page)

@@ -11,7 +11,7 @@ from statsmodels.tsa.arima_process import arma_acf
 import closed_form as cf
 import conjucheck
 from conjucheck import UsageError
-from conjucheck.fitting.noise import definitions
+from conjucheck.fitting.models.noise import definitions
 
 PROPER = {"kind": "normal_gamma", "mean": [4, 1], "precision": [0.5, 2], "shape": 3, "rate": 2}
 

@@ -6,8 +6,8 @@ from typing import Any
 
 import numpy as np
 
-from conjucheck.fitting import comparison, estimates, prediction
-from conjucheck.fitting.model import Model
+from conjucheck.fitting.findings import comparison, estimates, prediction
+from conjucheck.fitting.models.model import Model
 from conjucheck.fitting.records import FitRecord, ModelRecord
 from conjucheck.fitting.tables.table import Table
 from conjucheck.results.records import FORMAT

@@ -7,9 +7,9 @@ import numpy as np
 
 import closed_form as cf
 from conjucheck.errors import UsageError
-from conjucheck.fitting.design import Design
-from conjucheck.fitting.model import Model
+from conjucheck.fitting.models.model import Model
 from conjucheck.fitting.records import ModelRecord, Sensitivity
+from conjucheck.fitting.tables.request import Wanted
 from conjucheck.fitting.tables.table import Table
 
 FACTORS = (0.01, 0.03, 0.1, 0.3, 1.0, 3.0, 10.0, 30.0, 100.0)
@@ -30,16 +30,6 @@ class Comparison:
             prior_probability=self.prior_probabilities[position],
             probability=self.probabilities[position],
         )
-
-
-def require_same_response(designs: list[Design]) -> None:
-    first = designs[0]
-    for other in designs[1:]:
-        if not np.array_equal(first.y, other.y):
-            raise UsageError(
-                f"The models {first.formula!r} and {other.formula!r} have different responses. "
-                "Evidence compares models of the same values, so fit them in separate runs."
-            )
 
 
 def compare(models: list[Model], notes: list[str]) -> Comparison | None:
@@ -94,6 +84,10 @@ def _obstacle(first: Model, other: Model) -> str | None:
             cause = f"of {pair}, only one has an improper prior on its {part}"
         return f"{cause}. The cross-validated evidence still compares them."
     return None
+
+
+def fold_columns(folds: int | str | None) -> Wanted:
+    return Wanted((folds,), frozenset([folds])) if isinstance(folds, str) else Wanted()
 
 
 def fold_labels(folds: int | str | None, table: Table) -> tuple[Any, str]:

@@ -7,7 +7,7 @@ from scipy import special
 
 import closed_form as cf
 from conjucheck.errors import UsageError
-from conjucheck.fitting.model import Model
+from conjucheck.fitting.models.model import Model
 from conjucheck.fitting.records import Coefficient, Points, Sigma
 
 _POINTS = 600

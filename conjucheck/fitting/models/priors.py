@@ -8,7 +8,7 @@ import numpy as np
 
 import closed_form as cf
 from conjucheck.errors import UsageError, unknown
-from conjucheck.fitting.design import Design
+from conjucheck.fitting.models.design import Design
 from conjucheck.fitting.specification import PRIORS, PriorSpec
 
 _BORROWING = ("unit_information", "g_prior", "reference")

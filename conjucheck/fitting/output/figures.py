@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from conjucheck.fitting.presentation import printable
+from conjucheck.fitting.output.presentation import printable
 from conjucheck.fitting.records import FitRecord, ModelRecord, Prediction
 from conjucheck.report.drawing import BLUE, MUTED, ORANGE, Drawing, drawing
 

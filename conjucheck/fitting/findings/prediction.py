@@ -9,8 +9,8 @@ import numpy as np
 
 import closed_form as cf
 from conjucheck.errors import UsageError
-from conjucheck.fitting import estimates
-from conjucheck.fitting.model import Model, explaining
+from conjucheck.fitting.findings import estimates
+from conjucheck.fitting.models.model import Model, explaining
 from conjucheck.fitting.records import NewRows, Points, Prediction
 from conjucheck.fitting.tables.request import Wanted
 from conjucheck.fitting.tables.table import Table

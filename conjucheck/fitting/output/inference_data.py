@@ -9,7 +9,7 @@ import xarray as xr
 
 from closed_form.arguments import require_memory
 from conjucheck.errors import UsageError
-from conjucheck.fitting.model import Model, explaining
+from conjucheck.fitting.models.model import Model, explaining
 
 
 def to_arviz(model: Model, draws: int, chains: int, rng: np.random.Generator) -> Any:

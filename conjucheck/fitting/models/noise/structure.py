@@ -9,9 +9,9 @@ import numpy as np
 import closed_form as cf
 from closed_form import covariance
 from conjucheck.errors import UsageError, unknown
-from conjucheck.fitting.noise import definitions, layout
-from conjucheck.fitting.noise.layout import Layout
-from conjucheck.fitting.noise.matrix import read_matrix
+from conjucheck.fitting.models.noise import definitions, layout
+from conjucheck.fitting.models.noise.layout import Layout
+from conjucheck.fitting.models.noise.matrix import read_matrix
 from conjucheck.fitting.specification import NoiseSpec, as_list
 from conjucheck.fitting.tables.request import Wanted
 from conjucheck.fitting.tables.table import Table

@@ -3,16 +3,15 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 
 import closed_form as cf
 from closed_form.fitting import conditioned
 from conjucheck.errors import UsageError
-from conjucheck.fitting.design import Design
-from conjucheck.fitting.noise.structure import Structure
-from conjucheck.fitting.priors import Prior
+from conjucheck.fitting.models.design import Design
+from conjucheck.fitting.models.noise.structure import Structure
+from conjucheck.fitting.models.priors import Prior
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -54,6 +53,8 @@ class Model:
     def refitted(self, spread: float) -> cf.Fit:
         """Under a prior covariance `spread` times as large, from the summary of the data."""
         fit = self.fit
+        if spread == 1:
+            return fit
         assert fit.data is not None
         with explaining(self.name, self.design.names[self.prior.offset :]):
             return conditioned(
@@ -75,12 +76,6 @@ class Model:
         except cf.CollinearError as error:
             return self.design.names[self.prior.offset + (error.column or 0)]
         return None
-
-    def to_arviz(self, draws: int = 1000, chains: int = 4, *, rng: Any = None) -> Any:
-        """Exact, independent draws as ArviZ's data structure, with the log likelihood."""
-        from conjucheck.fitting.inference_data import to_arviz
-
-        return to_arviz(self, draws, chains, np.random.default_rng(rng))
 
 
 @contextmanager

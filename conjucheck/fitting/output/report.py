@@ -2,11 +2,11 @@
 
 from pathlib import Path
 
-from conjucheck.fitting import figures, presentation
+from conjucheck.fitting.output import figures, presentation
 from conjucheck.fitting.records import FitRecord
 from conjucheck.report.page import write_page
 
 
 def write_report(record: FitRecord, path: Path | str) -> None:
     shown = {"record": record, "show": presentation, "figures": figures}
-    write_page("fit.html", path, package="conjucheck.fitting", **shown)
+    write_page("fit.html", path, package="conjucheck.fitting.output", **shown)

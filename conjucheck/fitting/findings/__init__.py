@@ -1,0 +1,1 @@
+"""From fitted models to the record of what they say. `summary.summarise` gathers it."""

@@ -1,0 +1,54 @@
+"""The stated models together: the columns that they need, and each one fitted to those."""
+
+from functools import reduce
+from operator import or_
+
+import numpy as np
+
+import closed_form as cf
+from conjucheck.errors import UsageError
+from conjucheck.fitting.models import design, priors
+from conjucheck.fitting.models.design import Design
+from conjucheck.fitting.models.model import Model
+from conjucheck.fitting.models.noise import structure
+from conjucheck.fitting.specification import ModelSpec
+from conjucheck.fitting.tables.request import Wanted
+from conjucheck.fitting.tables.table import Table
+
+
+def columns_of(specs: list[ModelSpec]) -> Wanted:
+    """Refuses whatever can be told wrong without the table."""
+    wanted = [design.columns_of(spec.formula) | structure.columns_of(spec.noise) for spec in specs]
+    for spec in specs:
+        priors.check_keys(spec.prior)
+    return reduce(or_, wanted)
+
+
+def fitted(specs: list[ModelSpec], table: Table) -> list[Model]:
+    """Models that share a noise structure or a formula share the work on it."""
+    noises = {id(spec.noise): structure.Structure(spec.noise, table) for spec in specs}
+    for noise in noises.values():
+        noise.operator  # noqa: B018 (a V that is too large is refused before any other work)
+    try:
+        designs = {f: design.build(f, table) for f in dict.fromkeys(s.formula for s in specs)}
+    except cf.TooLargeError as error:
+        raise UsageError(f"Too large: {error}.") from error
+    _require_same_response(list(designs.values()))
+    models = []
+    for spec in specs:
+        priors.check_names(spec.prior, [designs[s.formula] for s in specs if s.prior is spec.prior])
+        own, noise = designs[spec.formula], noises[id(spec.noise)]
+        models.append(
+            Model.fitted(spec.name, spec.weight, own, priors.build(spec.prior, own), noise)
+        )
+    return models
+
+
+def _require_same_response(designs: list[Design]) -> None:
+    first = designs[0]
+    for other in designs[1:]:
+        if not np.array_equal(first.y, other.y):
+            raise UsageError(
+                f"The models {first.formula!r} and {other.formula!r} have different responses. "
+                "Evidence compares models of the same values, so fit them in separate runs."
+            )

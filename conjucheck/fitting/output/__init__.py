@@ -1,0 +1,1 @@
+"""What the user gets: text, the report, and draws for ArviZ."""
