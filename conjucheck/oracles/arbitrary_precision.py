@@ -16,6 +16,8 @@ from conjucheck.oracles.posterior import NoAnswer, Values, derived
 
 MOST_ROWS = MOST_COLUMNS = 400
 _BITS = (128, 256, 512, 1024, 2048)
+# Small blocks take a quarter of the time, but each widens the balls, so only the first try has them.
+_BLOCK = 16
 _CERTIFIED = 2.0**-56  # radius over magnitude: beyond what a double can tell
 
 
@@ -24,7 +26,7 @@ def certify(case: Case) -> Values:
     for bits in _BITS:
         with ctx.workprec(bits):
             try:
-                balls = _marginal(case)
+                balls = _marginal(case, _BLOCK if bits == _BITS[0] else case.n + case.p + 1)
             except ZeroDivisionError:  # flint's word for "singular, at this precision"
                 continue
         values = {name: _midpoints(ball) for name, ball in balls.items()}
@@ -33,7 +35,7 @@ def certify(case: Case) -> Values:
     raise NoAnswer(f"{_BITS[-1]} bits were too few to certify this case")
 
 
-def _marginal(case: Case) -> dict[str, Any]:
+def _marginal(case: Case, block: int) -> dict[str, Any]:
     prior, (n, k), offset = case.hierarchy, case.Y.shape, int(case.family.offset)
     new = case.new or NewRows(case.X[:0], np.eye(0), np.zeros((0, n)))
     D, P, m = case.with_offset(case.X), case.p + offset, len(new.X)
@@ -53,8 +55,8 @@ def _marginal(case: Case) -> dict[str, Any]:
     cross = spread * wanted.transpose() + _ball(np.pad(H[:, :q].T, ((n, 0), (0, 0))))
     cross += _ball(np.pad(new.V_cross.T, ((0, q), (case.p, 0)))) * variance
 
-    both = _ball(np.hstack([_entries(residual), _entries(cross)]))
-    forms = _entries(both.transpose() * K.solve(both))
+    both = np.hstack([_entries(residual), _entries(cross)])
+    determinant, forms = _eliminate(_entries(K), both, block)
     before = wanted * V0 * wanted.transpose() + _ball(np.pad(new.V, (case.p, 0))) * variance
     means, covariances = _entries(wanted * mean) + forms[k:, :k], _entries(before) - forms[k:, k:]
 
@@ -63,8 +65,26 @@ def _marginal(case: Case) -> dict[str, Any]:
     balls["precision"] = _entries(_ball(balls["covariance"]).inv())
     if m:
         balls |= {"predictive_mean": means[later], "predictive_rows": covariances[later, later]}
-    gaussian = -k * ((n - q) * (2 * arb.pi()).log() + abs(K.det()).log()) / 2
+    gaussian = -k * ((n - q) * (2 * arb.pi()).log() + abs(determinant).log()) / 2
     return balls | _integrate_noise(case, gaussian, _ball(forms[:k, :k]) / 2, n - q)
+
+
+def _eliminate(K: np.ndarray, B: np.ndarray, block: int) -> tuple[arb, np.ndarray]:
+    """|K| and BᵀK⁻¹B for a symmetric K, by taking the Schur complement of one block at a time."""
+    cuts = [slice(start, start + block) for start in range(0, len(K), block)]
+    # Each row of blocks runs from the diagonal to B. The last is the corner, which gets −BᵀK⁻¹B.
+    rows = [
+        [*(_ball(K[cut, other]) for other in cuts[i:]), _ball(B[cut])] for i, cut in enumerate(cuts)
+    ]
+    rows.append([arb_mat(B.shape[1], B.shape[1])])
+    determinant = arb(1)
+    for _ in cuts:
+        (pivot, *beside), *rows = rows
+        determinant *= pivot.det()
+        for i, row in enumerate(rows):
+            factor = pivot.solve(beside[i]).transpose()
+            row[:] = [entry - factor * above for entry, above in zip(row, beside[i:], strict=True)]
+    return determinant, _entries(-rows[0][0])
 
 
 def _prior_covariance(case: Case, D: np.ndarray) -> arb_mat:

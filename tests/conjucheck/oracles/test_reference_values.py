@@ -6,6 +6,8 @@ from scipy import stats
 
 from conjucheck.cases.case import Case
 from conjucheck.cases.covariances import Noise
+from conjucheck.families import FAMILIES
+from conjucheck.oracles import arbitrary_precision
 from conjucheck.oracles.answers import Answers
 from conjucheck.subjects.claims import read_claim
 from conjucheck.verdicts.judge import judge
@@ -36,6 +38,17 @@ def test_ball_arithmetic_is_scipys_student_t(index):
     S = case.V + case.X @ np.linalg.solve(Lambda0, case.X.T)
     expected = stats.multivariate_t(case.X @ mu0, b0 / a0 * S, 2 * a0).logpdf(case.y)
     assert about.certified["log_evidence"] == pytest.approx(expected, rel=1e-8)
+
+
+@pytest.mark.parametrize("family", FAMILIES)
+@pytest.mark.parametrize("block", [1, 3])
+def test_elimination_by_blocks_gives_the_same_doubles(family, block, monkeypatch):
+    about = answers(3, family, max_n=12, max_p=4, designs=("correlated",), priors=("weak",))
+    whole = about.certified
+    monkeypatch.setattr(arbitrary_precision, "_BLOCK", block)
+    monkeypatch.setattr(arbitrary_precision, "_BITS", (512,))
+    for name, value in arbitrary_precision.certify(about.case).items():
+        np.testing.assert_allclose(value, whole[name], rtol=1e-15, atol=1e-30)
 
 
 def test_a_flat_offset_gives_the_integral_by_hand():
