@@ -212,7 +212,8 @@ class Conditioning:
 
     def _predictive(self, core: Bounds, of_rate: np.ndarray, of_gain: float) -> Bounds:
         assert self.case.new is not None
-        new, d = self.case.new, np.sqrt(np.diag(self.case.V))
+        new = self.case.new
+        d = np.ones(self.case.n) if self.noise.M is None else np.sqrt(np.diag(self.noise.M))
         # The gain is wrong by a share of its norm, on the scale of V's diagonal.
         gain = np.outer(norm(self.case.forecast.gain * d, axis=1), 1 / d)
         x = np.abs(self.case.with_offset(new.X)) + gain @ np.abs(self.X)

@@ -8,6 +8,7 @@ import itertools
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass
+from functools import lru_cache
 from typing import Any
 
 import hypothesis
@@ -26,9 +27,16 @@ _DRAWS_A_CALL = 2  # many choices lead to a case that has been seen
 
 def generate(strategy: SearchStrategy[Case], seed: int, index: int) -> Case:
     """The case at `index` of the run with this seed."""
+    test, found = _collector(strategy)
+    _feed(test, seed, index)
+    return found.pop()
+
+
+@lru_cache(maxsize=64)
+def _collector(strategy: SearchStrategy[Case]) -> tuple[Any, list[Case]]:
+    """Kept, as hypothesis takes longer to set a test up than to draw a small case."""
     found: list[Case] = []
-    _feed(_as_test(strategy, found.append), seed, index)
-    return found[-1]
+    return _as_test(strategy, found.append), found
 
 
 @dataclass(frozen=True)

@@ -10,7 +10,7 @@ from dataclasses import dataclass, field
 from conjucheck.results.records import CaseResult, Check
 
 EVIDENCE = ("log_evidence", "log_bayes_factor")
-_LARGEST = 1e100  # an absurd claim is cut off here, so that its square is finite
+LARGEST = 1e50
 
 
 @dataclass(frozen=True)
@@ -30,11 +30,12 @@ def share_used(check: Check) -> float | None:
     error = check.error
     if error is None or not check.tolerance:
         return None
-    return min(abs(error) / check.tolerance, _LARGEST)
+    return bounded(abs(error) / check.tolerance)
 
 
 def bounded(value: float | None) -> float:
-    return min(max(value or 0.0, -_LARGEST), _LARGEST)
+    """An absurd claim is cut off, so that weighted sums of its square stay finite."""
+    return min(max(value or 0.0, -LARGEST), LARGEST)
 
 
 def measure(case: CaseResult) -> Measures:

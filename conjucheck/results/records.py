@@ -16,6 +16,8 @@ EXACT_ORACLES = ("arbitrary_precision", "identity")
 DEFAULT_ORACLES = (*EXACT_ORACLES, "mcmc", "bridge")
 ORACLES = (*DEFAULT_ORACLES, "smc")
 FALSE_ALARM_BUDGET = 1e-6
+#: The quantity of the one check of a case on which the subject hung, or made no usable claim.
+HUNG, NO_CLAIM = "time", "claim"
 
 
 @dataclass(frozen=True)
@@ -99,6 +101,10 @@ class CaseResult:
     diagnostics: Diagnostics | None = None
     detail: Detail | None = None
     subject_seconds: float = field(default=0.0, compare=False)
+
+    @property
+    def hung(self) -> bool:
+        return any(check.quantity == HUNG for check in self.checks)
 
 
 @dataclass(frozen=True)

@@ -62,7 +62,7 @@ def summary(results: Results) -> list[str]:
     for failure in results.failures:
         lines += ["", *failure.diagnosis]
         if failure.shrunk:
-            lines.append("Smallest failing case:")
+            lines.append("Smallest failing case found:")
             lines += [f"  {name} = {value}" for name, value in failure.shrunk.items()]
         if failure.replay:
             lines.append(f"Replay it: {failure.replay}")

@@ -1,6 +1,8 @@
 """What a worker does with a case."""
 
 import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cache, lru_cache
 
@@ -14,7 +16,7 @@ from conjucheck.cases.generation import generate
 from conjucheck.diagnosis.examiner import Examiner
 from conjucheck.diagnosis.explanation import Explanation, explain
 from conjucheck.diagnosis.probing import Origin
-from conjucheck.diagnosis.symptoms import Lead, has_hung
+from conjucheck.diagnosis.symptoms import Lead
 from conjucheck.oracles.answers import Answers
 from conjucheck.results.records import CaseResult
 from conjucheck.runs.settings import Settings
@@ -23,8 +25,8 @@ from conjucheck.subjects.subject import Subject
 from conjucheck.verdicts.judge import judge
 from conjucheck.verdicts.trial import Trial, case_budget
 
-# Ball arithmetic's precision and the subject's process are shared by a worker's threads.
-one_at_a_time = threading.Lock()
+_lock = threading.Lock()
+_strategy = lru_cache(maxsize=64)(strategies.cases)
 _running: dict[tuple[Subject, float], SubjectProcess] = {}
 _hung_at: dict[str, int] = {}
 
@@ -57,45 +59,47 @@ class Job:
         return Trial(Answers(case), self.process(), profile, settings.oracles, budget, round)
 
 
-def run_case(settings: Settings, subject: Subject, index: int, round: int) -> CaseResult | None:
-    """None for a case that was already waiting when an earlier one hung and so ended the run."""
-    job = Job(settings, subject)
-    with one_at_a_time:
-        if index > _hung_at.get(subject.sitting, index):
-            return None
+@contextmanager
+def _alone() -> Iterator[None]:
+    """Ball arithmetic's precision and the subject's process are shared by a worker's threads."""
+    with _lock:
         _use_one_thread()
-        case = judge(job.trial(job.case(index), index, round), str(index), with_detail=round == 0)
-        if round == 0 and has_hung(case):
-            _hung_at[subject.sitting] = index
-        return case
-
-
-def run_saved(settings: Settings, subject: Subject, index: int, saved: SavedCase) -> CaseResult:
-    """Its index is negative, and its share of the budget is one that no generated case has."""
-    with one_at_a_time:
-        _use_one_thread()
-        return judge(Job(settings, subject).trial(saved.case, settings.cases - index), saved.id)
-
-
-def diagnose(
-    settings: Settings, subject: Subject, leads: list[Lead], saved: tuple[SavedCase, ...]
-) -> list[Explanation]:
-    job, by_id = Job(settings, subject), {each.id: each.case for each in saved}
-    origin = Origin(settings.scope, subject.arguments, settings.seed)
-    with one_at_a_time:
-        _use_one_thread()
-        with_cases = [
-            (lead, [by_id.get(each.id) or job.case(int(each.id)) for each in lead.examples])
-            for lead in leads
-        ]
-        examiner = Examiner(job.process(), case_budget(settings.false_alarm_budget, 0))
-        return explain(with_cases, origin, examiner)
-
-
-_strategy = lru_cache(maxsize=64)(strategies.cases)
+        yield
 
 
 @cache
 def _use_one_thread() -> None:
     """More would only contend with the other workers, and could change the order of sums."""
     threadpool_limits(1)
+
+
+@_alone()
+def run_case(settings: Settings, subject: Subject, index: int, round: int) -> CaseResult | None:
+    """None for a case that was already waiting when an earlier one hung and so ended the run."""
+    if index > _hung_at.get(subject.sitting, index):
+        return None
+    job = Job(settings, subject)
+    case = judge(job.trial(job.case(index), index, round), str(index), with_detail=round == 0)
+    if round == 0 and case.hung:
+        _hung_at[subject.sitting] = index
+    return case
+
+
+@_alone()
+def run_saved(settings: Settings, subject: Subject, index: int, saved: SavedCase) -> CaseResult:
+    """Its index is negative, and its share of the budget is one that no generated case has."""
+    return judge(Job(settings, subject).trial(saved.case, settings.cases - index), saved.id)
+
+
+@_alone()
+def diagnose(
+    settings: Settings, subject: Subject, leads: list[Lead], saved: tuple[SavedCase, ...]
+) -> list[Explanation]:
+    job, by_id = Job(settings, subject), {each.id: each.case for each in saved}
+    with_cases = [
+        (lead, [by_id.get(each.id) or job.case(int(each.id)) for each in lead.examples])
+        for lead in leads
+    ]
+    origin = Origin(settings.scope, subject.arguments, settings.seed)
+    examiner = Examiner(job.process(), case_budget(settings.false_alarm_budget, 0))
+    return explain(with_cases, origin, examiner)

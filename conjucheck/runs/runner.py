@@ -9,7 +9,7 @@ import msgspec
 
 from conjucheck.cases.files import SavedCase, write_case
 from conjucheck.diagnosis.pooled import about_pooled
-from conjucheck.diagnosis.symptoms import has_hung, leads
+from conjucheck.diagnosis.symptoms import leads
 from conjucheck.families import FAMILIES
 from conjucheck.results.records import (
     FORMAT,
@@ -148,7 +148,7 @@ class Run:
 
     def _ends_the_run(self, case: CaseResult) -> bool:
         """A subject that hangs once would cost the whole timeout again and again."""
-        return case.verdict == "fail" and (has_hung(case) or self.settings.fail_fast)
+        return case.verdict == "fail" and (case.hung or self.settings.fail_fast)
 
     def _results(self, indices: Iterator[int], round: int) -> Iterator[tuple[int, CaseResult]]:
         journal = self._journal

@@ -139,7 +139,8 @@ class SubjectProcess:
         self._errors.seek(max(0, self._errors.seek(0, 2) - 300))
         last_words = self._errors.read().decode(errors="replace").strip()
         self.close()
-        return f"crashed its process (exit status {status}){': ' if last_words else ''}{last_words}"
+        how = signal.strsignal(-status) if status and status < 0 else f"exit status {status}"
+        return f"crashed its process ({how}){': ' if last_words else ''}{last_words}"
 
     def _kill(self) -> None:
         with suppress(ProcessLookupError, PermissionError):  # they have all ended

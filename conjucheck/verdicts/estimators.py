@@ -5,6 +5,7 @@ from functools import cache
 
 from conjucheck.oracles.answers import EFFORTS
 from conjucheck.oracles.posterior import NoAnswer
+from conjucheck.results.measures import bounded
 from conjucheck.results.records import Check
 from conjucheck.subjects.claims import Claim
 from conjucheck.verdicts.retesting import Measurement
@@ -18,7 +19,7 @@ def check_estimator(trial: Trial) -> list[Check]:
     oracle = trial.answers.best_exact_oracle
 
     def measured(claim: Claim) -> Measurement:
-        error = min(float(claim.values["standard_error"]), 1e100)
+        error = bounded(float(claim.values["standard_error"]))
         return Measurement(
             float(claim.values["log_evidence"]),
             float(trial.answers.exact(oracle)["log_evidence"]),

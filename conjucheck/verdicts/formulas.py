@@ -7,12 +7,12 @@ import numpy as np
 
 from conjucheck.oracles import identity
 from conjucheck.oracles.posterior import Posterior, Values
+from conjucheck.results.measures import EVIDENCE, LARGEST
 from conjucheck.results.records import EXACT_ORACLES, Check
 from conjucheck.verdicts import rounding
 from conjucheck.verdicts.retesting import Measurement
 from conjucheck.verdicts.trial import Trial
 
-_EVIDENCE = {"log_evidence", "log_bayes_factor"}
 _POSTERIOR = {"mean", "precision", "covariance", "shape", "rate", "noise_df", "noise_scale"}
 _MATRICES = {"precision", "covariance"}
 _SCALES = ("predictive_scale", "predictive_variance", "predictive_marginal_scale")
@@ -25,16 +25,13 @@ MOST_ROUNDING_FOR_DRAWS = 0.01
 def check_formula(trial: Trial) -> list[Check]:
     keys = trial.case.family.keys
     claimed = {keys[key] for key in trial.claim.values}
+    evidence = claimed.intersection(EVIDENCE)
     consultations: dict[str, tuple[str, set[str], Callable[[], list[Check]]]] = {
         "arbitrary_precision": ("all", claimed, partial(_key_by_key, trial, "arbitrary_precision")),
         "identity": ("all", claimed, lambda: _key_by_key(trial, "identity") + _identity(trial)),
         "mcmc": ("posterior", _seen_by_draws(trial), partial(_against_draws, trial)),
-        "bridge": (
-            "log_evidence",
-            claimed & _EVIDENCE,
-            partial(_against_estimates, trial, "bridge"),
-        ),
-        "smc": ("log_evidence", claimed & _EVIDENCE, partial(_against_estimates, trial, "smc")),
+        "bridge": ("log_evidence", evidence, partial(_against_estimates, trial, "bridge")),
+        "smc": ("log_evidence", evidence, partial(_against_estimates, trial, "smc")),
     }
     checks, covered = list[Check](), set[str | None]()
     for oracle, (about, quantities, consult) in consultations.items():
@@ -64,17 +61,19 @@ def _failed_exactly(checks: list[Check]) -> bool:
     return any(check.verdict == "fail" and check.oracle in EXACT_ORACLES for check in checks)
 
 
-def _seen_by_draws(trial: Trial) -> set[str]:
-    """Of two keys for one thing, the first. Not a matrix that doubles are too short to state."""
+def _stated(trial: Trial) -> set[str]:
+    """The parameters of the posterior and the predictive that are claimed, each in one form."""
     claimed = {trial.case.family.keys[key] for key in trial.claim.values}
-    if (
-        not trial.answers.beyond_limit("mcmc")
-        and trial.bounds["posterior"] > MOST_ROUNDING_FOR_DRAWS
-    ):
-        claimed -= _MATRICES
     spare = [name for name in _SCALES if name in claimed][1:]
     spare += ["covariance"] if "precision" in claimed else []
     return claimed & (_POSTERIOR | _PREDICTIVE) - set(spare)
+
+
+def _seen_by_draws(trial: Trial) -> set[str]:
+    """Not a matrix that doubles are too short to state."""
+    if trial.answers.beyond_limit("mcmc") or trial.bounds["posterior"] <= MOST_ROUNDING_FOR_DRAWS:
+        return _stated(trial)
+    return _stated(trial) - _MATRICES
 
 
 def _values(trial: Trial) -> Values:
@@ -135,7 +134,7 @@ def _identity(trial: Trial) -> list[Check]:
     values, answers = _values(trial), trial.answers
     bound = float(trial.bounds["posterior"] + answers.conditioning.recovery["posterior"])
     parts = 2 if trial.case.hierarchy.variance else 4
-    is_whole = len(_seen_by_draws(trial) & _POSTERIOR) == parts and not trial.case.family.offset
+    is_whole = len(_stated(trial) & _POSTERIOR) == parts and not trial.case.family.offset
     if not is_whole or bound > rounding.MOST_ROUNDING:
         return []  # its parts have been checked one by one
     try:
@@ -144,7 +143,7 @@ def _identity(trial: Trial) -> list[Check]:
         return _no_distribution("identity")
     found = identity.constants(answers.curvature.density, claimed, trial.case.rng(3))
     evidence = np.full_like(found, values.get("log_evidence", answers.recovered["log_evidence"]))
-    found = np.nan_to_num(found, nan=1e300, posinf=1e300, neginf=-1e300)
+    found = np.nan_to_num(found, nan=LARGEST, posinf=LARGEST, neginf=-LARGEST)
     return [
         rounding.compare("posterior", "identity", evidence, found, np.asarray(bound), nats=bound)
     ]

@@ -4,6 +4,7 @@ from collections.abc import Iterable
 
 import numpy as np
 
+from conjucheck.results.measures import LARGEST
 from conjucheck.results.records import CaseResult, Grade
 
 _Z_95 = 1.96
@@ -19,7 +20,7 @@ def grade(cases: Iterable[CaseResult]) -> Grade | None:
     ]
     if not rows:
         return None
-    errors, stated, allowances, seconds = np.clip(np.array(rows, dtype=float), -1e100, 1e100).T
+    errors, stated, allowances, seconds = np.clip(np.array(rows, dtype=float), -LARGEST, LARGEST).T
     return Grade(
         bias=float(errors.mean()),
         rmse=float(np.sqrt(np.mean(errors**2))),

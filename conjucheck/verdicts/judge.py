@@ -1,6 +1,6 @@
 """From a case and a subject to the case's result."""
 
-from conjucheck.results.records import CaseResult, Check, Kind, case_verdict
+from conjucheck.results.records import HUNG, NO_CLAIM, CaseResult, Check, Kind, case_verdict
 from conjucheck.subjects.claims import SubjectFailed, SubjectHung
 from conjucheck.verdicts.detail import detail
 from conjucheck.verdicts.estimators import check_estimator
@@ -20,7 +20,7 @@ def judge(trial: Trial, case_id: str = "", *, with_detail: bool = True) -> CaseR
         else:
             checks = check_formula(trial) if kind == "formula" else check_estimator(trial)
     except SubjectFailed as error:
-        quantity = "time" if isinstance(error, SubjectHung) else "claim"
+        quantity = HUNG if isinstance(error, SubjectHung) else NO_CLAIM
         checks = [Check(quantity, "subject", "fail", note=f"The subject {error}")]
 
     diagnostics = draws.diagnostics if draws else None

@@ -18,6 +18,7 @@ from typing import Literal
 import numpy as np
 
 from conjucheck.oracles.posterior import NoAnswer
+from conjucheck.results.measures import bounded
 from conjucheck.results.records import CaseResult, Check, Pooled, Sensitivity, Verdict
 from conjucheck.verdicts.retesting import Measurement, Plan, run_checks
 
@@ -40,7 +41,7 @@ class _Sums:
     squares: np.ndarray = field(default_factory=lambda: np.zeros(4))
 
     def add(self, found: Measurement, weight: float) -> None:
-        error = min(max(found.claimed - found.reference, -1e50), 1e50)
+        error = bounded(found.claimed - found.reference)
         self.cases += 1
         self.weights += weight
         self.totals += weight * np.array([found.claimed, error, found.allowance, found.low_by])
@@ -79,7 +80,7 @@ def _sum(cases: Iterable[CaseResult], weights: dict[str, float]) -> dict[Key, _S
     sums: dict[Key, _Sums] = defaultdict(_Sums)
     for case in cases:
         if case.kind == "estimator" and (stated := case.checks[0].standard_error):
-            weights.setdefault(case.id, 1 / max(stated, 1e-50))
+            weights.setdefault(case.id, bounded(1 / stated))
         for oracle, quantity, found, weight in _contributions(case, weights.get(case.id, 0.0)):
             for group in ("all", case.family):
                 sums[group, oracle, quantity].add(found, weight)

@@ -13,10 +13,10 @@ from dataclasses import dataclass, replace
 from scipy import special
 
 from conjucheck.oracles.posterior import NoAnswer
+from conjucheck.results.measures import LARGEST, bounded
 from conjucheck.results.records import Check, Verdict
 
 _POWER = 1.645  # standard errors beyond a threshold at which an error is caught 95 times in 100
-_LARGEST = 1e300
 
 
 @dataclass(frozen=True)
@@ -41,8 +41,7 @@ class Measurement:
 
     @property
     def standardised_error(self) -> float:
-        z = (self.claimed - self.reference) / max(self.standard_error, 1 / _LARGEST)
-        return min(max(z, -_LARGEST), _LARGEST)
+        return bounded((self.claimed - self.reference) / max(self.standard_error, 1 / LARGEST))
 
 
 @dataclass(frozen=True)
