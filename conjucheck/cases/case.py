@@ -80,7 +80,9 @@ class Case:
     @cached_property
     def forecast(self) -> Forecast:
         assert self.new is not None
-        gain = linalg.cho_solve(linalg.cho_factor(self.V), self.new.V_cross.T).T
+        gain = self.new.V_cross
+        if not self.noise.is_identity:
+            gain = linalg.cho_solve(linalg.cho_factor(self.V), gain.T).T
         design = self.with_offset(self.new.X) - gain @ self.with_offset(self.X)
         return Forecast(gain, gain @ self.Y, design, self.new.V - gain @ self.new.V_cross.T)
 

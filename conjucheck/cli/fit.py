@@ -16,7 +16,10 @@ _NOISE_KEYS = (
     *("ar1", "ar", "ma", "compound_symmetry", "kernel", "matrix", "group", "time", "unit"),
     *("order", "coordinates", "range", "nugget", "variances", "weights"),
 )
-_FILE_KEYS = ("delimiter", "decimal", "thousands", "encoding", "header_row", "sheet", "missing")
+_FILE_KEYS = (
+    *("delimiter", "decimal", "thousands", "encoding", "header_row", "sheet", "missing"),
+    "date_format",
+)
 
 
 def _column(text: str) -> Any:
@@ -87,6 +90,9 @@ def fit(
     sheet: Annotated[str | None, option(_FILE, "Of a workbook.")] = None,
     missing: Annotated[
         list[str] | None, option(_FILE, "A cell that means missing. Default: NA, NaN and such.")
+    ] = None,
+    date_format: Annotated[
+        str | None, option(_FILE, "Such as %d/%m/%Y. Default: ISO 8601, as in 2024-01-31.")
     ] = None,
     drop_missing: Annotated[
         bool, option(_FILE, "Leave incomplete rows out of every model.", "--drop-missing")

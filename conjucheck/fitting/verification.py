@@ -13,7 +13,7 @@ from conjucheck.cases.case import Case, NewRows
 from conjucheck.cases.covariances import Noise
 from conjucheck.fitting.models.model import Model
 from conjucheck.fitting.records import FitRecord
-from conjucheck.oracles.answers import MOST_DENSE_ROWS, Answers, beyond_limit
+from conjucheck.oracles.answers import Answers, beyond_limit
 from conjucheck.results.records import (
     DEFAULT_ORACLES,
     FALSE_ALARM_BUDGET,
@@ -92,7 +92,7 @@ def _case(model: Model, family: str, seed: int, labels: dict[str, str]) -> Case:
     (n, p), V = X.shape, model.noise.dense()
     # A family with an offset claims nothing of it. A prediction where X is 0 is that claim.
     origin = None
-    if model.prior.offset and family != "reference" and n <= MOST_DENSE_ROWS:
+    if model.prior.offset and family != "reference":
         variance = 1.0 if V is None else V.diagonal().min()
         origin = NewRows(np.zeros((1, p)), np.full((1, 1), variance), np.zeros((1, n)))
     arguments = _arguments(model, family, V)

@@ -87,8 +87,8 @@ def new_rows(
             cf.average_predictions([each.regression for each in forecasts], probabilities),
         )
         averaged = mixed.record(first.design.outcomes, level)
-    names = [f"{new.row_word} {name}" for name in np.asarray(new.row_names)]
-    varying = [name for name, column in new.columns.items() if column.nunique() > 1]
+    names = [f"{new.row_word} {name}" for name in new.row_names.tolist()]
+    varying = [name for name, column in new.columns.items() if (column != column.iloc[0]).any()]
     along = varying[0] if len(varying) == 1 else None
     table = first.noise.table
     if along is None or along in columns_of(models).labels or not table.is_numeric(along):

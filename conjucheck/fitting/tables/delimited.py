@@ -4,9 +4,9 @@ DuckDB chooses the delimiter, and nothing else. Left to itself it takes a row th
 a comment, and rows of another width at the top for a title, and drops both without a word.
 """
 
-import codecs
 import csv
 import itertools
+import math
 import re
 import tempfile
 from collections.abc import Iterable, Iterator
@@ -55,17 +55,17 @@ class _Body:
 def read(path: Path, wanted: Wanted, reading: Reading) -> Table:
     with text_file(path, reading) as file, _database() as (database, scratch):
         count = reading.header_candidates.stop + _SAMPLE_LINES
-        head = list(itertools.islice(file, count))
+        head = [line.removeprefix("\ufeff") for line in itertools.islice(file, count)]
         header = _header(database, scratch, head, wanted, reading, path.name)
         positions = wanted.positions(header.cells, path.name, _advice(header))
         blocks = iter(lambda: file.read(_BLOCK_CHARACTERS) + file.readline(), "")
         body = _copy_rows(itertools.chain(head[header.stop :], blocks), header, scratch)
-        sample = _sample(head[header.stop :], header)
+        sample = _sample(head[header.stop :], header, reading)
         mark = reading.mark or _decimal_mark(sample, positions.values(), header.delimiter)
         texts = {positions[name] for name in wanted.labels & positions.keys()}
         texts |= {i for i in positions.values() if not _all_numbers(sample[i], mark)}
         try:
-            found = _columns(database, body, set(positions.values()), texts, mark)
+            found = _columns(database, body, set(positions.values()), texts, mark, reading)
         except duckdb.InvalidInputException as error:
             raise _unreadable(error, path.name, body) from error
     columns = {name: found[i] for name, i in positions.items()}
@@ -80,10 +80,9 @@ def read(path: Path, wanted: Wanted, reading: Reading) -> Table:
 
 @contextmanager
 def text_file(path: Path, reading: Reading) -> Iterator[IO[str]]:
-    """With any line end as a newline, and without a byte-order mark."""
-    encoding = codecs.lookup(reading.encoding).name
+    """With any line end as a newline."""
     try:
-        with path.open(encoding="utf-8-sig" if encoding == "utf-8" else encoding) as file:
+        with path.open(encoding=reading.encoding) as file:
             yield file
     except UnicodeError as error:
         raise UsageError(
@@ -127,8 +126,6 @@ def _header(
     if not starts:
         where = f" at line {reading.header_row}" if reading.header_row else ""
         raise UsageError(f"{source} is empty{where}.")
-    if "\0" in head[starts[0]]:
-        raise UsageError(f"{source} is not {reading.encoding} text. Name its --encoding.")
     parts = [folded(name).split(" ")[0] for name in wanted.names]
     likely = [i for i in starts if any(part in folded(head[i]) for part in parts)]
     headers = []
@@ -184,37 +181,41 @@ def _copy_rows(blocks: Iterable[str], header: _Header, scratch: Path) -> _Body:
     return _Body(scratch, header, first + rows, has_underscores, notes)
 
 
-def _sample(lines: list[str], header: _Header) -> list[list[str]]:
-    """The first cells of each column."""
+def _sample(lines: list[str], header: _Header, reading: Reading) -> list[set[str]]:
+    """The first values of each column."""
     width = len(header.cells)
     rows = [row for row in _split(lines, header.delimiter) if len(row) >= width]
-    return [[cell for row in rows if (cell := row[i].strip())] for i in range(width)]
+    return [{row[i].strip() for row in rows} - {"", *reading.missing} for i in range(width)]
 
 
-def _decimal_mark(sample: list[list[str]], used: Iterable[int], delimiter: str) -> str | None:
+def _decimal_mark(sample: list[set[str]], used: Iterable[int], delimiter: str) -> str | None:
     """Semicolons come from places where 1.234 may be a thousand, so they leave the mark open."""
     mark = numerals.decimal_mark(cell for i in used for cell in sample[i])
     mark = mark or numerals.decimal_mark(cell for column in sample for cell in column)
     return mark or (None if delimiter == ";" else ".")
 
 
-def _all_numbers(cells: list[str], mark: str | None) -> bool:
-    return not any(np.isnan(numerals.number(cell, mark)) for cell in cells)
+def _all_numbers(cells: set[str], mark: str | None) -> bool:
+    return not any(math.isnan(numerals.number(cell, mark)) for cell in cells)
 
 
 def _columns(
-    database: Any, body: _Body, used: set[int], texts: set[int], mark: str | None
+    database: Any, body: _Body, used: set[int], texts: set[int], mark: str | None, reading: Reading
 ) -> dict[int, pd.Series]:
-    """As numbers where every cell is plainly one, and otherwise as text, for `Table` to judge."""
+    """As numbers if each cell is plainly one or missing, and otherwise as text, for `Table`."""
     types = ", ".join(f"'c{i}': 'VARCHAR'" for i in range(len(body.header.cells)))
     source = f"read_csv(?, auto_detect = false, {_DIALECT}, delim = ?, columns = {{{types}}})"
+    missing = ", ".join(str(duckdb.ConstantExpression(cell)) for cell in ["", *reading.missing])
     # DuckDB would read the label 1_1 as eleven, and a point as a decimal mark in any file.
     refused = "_" * body.has_underscores + "." * (mark != ".")
 
     def number(cell: str) -> str:
+        """NaN if it is missing, and infinity if it is anything else but a number."""
         plain = f"replace({cell}, ',', '.')" if mark == "," else cell
         doubt = " or ".join(f"contains({cell}, '{sign}')" for sign in refused) or "false"
-        return f"case when {doubt} then null else try_cast({plain} as double) end"
+        value = f"case when {doubt} then null else try_cast({plain} as double) end"
+        other = f"case when trim({cell}) not in ({missing}) then 'inf' else 'nan' end"
+        return f"coalesce({value}, ({other})::double)"
 
     def select(expressions: dict[int, str]) -> dict[int, pd.Series]:
         selected = ", ".join(f"{sql} as v{i}" for i, sql in expressions.items())
@@ -223,7 +224,7 @@ def _columns(
         return {i: pd.Series(result[f"v{i}"], copy=False) for i in expressions}
 
     found = select({i: f"c{i}" if i in texts else number(f"c{i}") for i in used})
-    doubtful = {i: f"c{i}" for i in used - texts if found[i].hasnans}
+    doubtful = {i: f"c{i}" for i in used - texts if np.isinf(found[i]).any()}
     return found | select(doubtful) if doubtful else found
 
 

@@ -25,10 +25,8 @@ def _pattern(mark: str | None, thousands: str | None) -> re.Pattern[str]:
 
 def number(cell: object, mark: str | None, thousands: str | None = None) -> float:
     """The cell's value, or NaN if it isn't a number. Without a `mark`, only whole numbers are."""
-    if isinstance(cell, Real | Decimal):
-        return float(cell)
     if not isinstance(cell, str):
-        return math.nan
+        return float(cell) if isinstance(cell, Real | Decimal) else math.nan
     if _pattern(mark, thousands).fullmatch(cell):
         plain = "".join(cell.split()).replace(thousands or " ", "")
         return float(plain.replace(",", ".").replace("−", "-"))
@@ -37,11 +35,9 @@ def number(cell: object, mark: str | None, thousands: str | None = None) -> floa
 
 def decimal_mark(cells: Iterable[object]) -> str | None:
     """The mark that most of the cells with only one reading use, if there are any."""
-    plain = [cell for cell in cells if isinstance(cell, str) and not _TWO_READINGS.fullmatch(cell)]
-    votes = {
-        mark: sum(mark in cell and bool(_pattern(mark, None).fullmatch(cell)) for cell in plain)
-        for mark in ".,"
-    }
+    marked = [cell for cell in cells if isinstance(cell, str) and ("." in cell or "," in cell)]
+    plain = [cell for cell in marked if not _TWO_READINGS.fullmatch(cell)]
+    votes = {mark: sum(map(bool, map(_pattern(mark, None).fullmatch, plain))) for mark in ".,"}
     return max(votes, key=lambda mark: votes[mark]) if any(votes.values()) else None
 
 

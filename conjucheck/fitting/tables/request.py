@@ -1,6 +1,5 @@
 """Which columns to read, and how the file is written."""
 
-import codecs
 import difflib
 import unicodedata
 from collections.abc import Iterable, Sequence
@@ -25,6 +24,7 @@ class Reading:
     header_row: int | None = None
     sheet: str | None = None
     missing: Sequence[str] = MISSING
+    date_format: str | None = None
 
     def __post_init__(self) -> None:
         if self.delimiter is not None and (len(self.delimiter) != 1 or self.delimiter in '"\r\n'):
@@ -42,7 +42,6 @@ class Reading:
         if isinstance(self.missing, str) or not all(isinstance(m, str) for m in self.missing):
             raise UsageError(f"missing must be a list of strings, not {self.missing!r}.")
         try:
-            codecs.lookup(self.encoding)
             "".encode(self.encoding)
         except LookupError as error:
             raise UsageError(f"Unknown --encoding {self.encoding!r}.") from error

@@ -3,14 +3,16 @@
 import unicodedata
 from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
+from datetime import date
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 import pandas as pd
-from pandas.api.types import is_complex_dtype, is_numeric_dtype
+from pandas.api.types import is_complex_dtype, is_datetime64_any_dtype, is_numeric_dtype
 
 from conjucheck.errors import UsageError
-from conjucheck.fitting.tables import numerals
+from conjucheck.fitting.tables import dates, numerals
 from conjucheck.fitting.tables.request import Reading, folded
 
 _EXACT_INTEGERS = 2.0**53
@@ -19,11 +21,24 @@ _ROWS_NAMED = 5
 
 @dataclass(frozen=True, eq=False)
 class Cells:
-    """A column's distinct cells, their values as numbers, and each row's cell (−1 if missing)."""
+    """A column's distinct cells, and each row's place among them (−1 if it is missing)."""
 
     distinct: np.ndarray
-    values: np.ndarray
     codes: np.ndarray
+    mark: str | None
+    thousands: str | None
+
+    @cached_property
+    def values(self) -> np.ndarray:
+        """Each distinct cell as a number, or NaN."""
+        mark = self.mark or numerals.decimal_mark(self.distinct)
+        return np.array([numerals.number(cell, mark, self.thousands) for cell in self.distinct])
+
+    def among(self, rows: np.ndarray | slice) -> tuple[np.ndarray, np.ndarray]:
+        """Which of the distinct cells these rows have, and each row's place among those."""
+        codes = self.codes[rows]
+        present = np.bincount(codes, minlength=len(self.distinct)) > 0
+        return present, (np.cumsum(present) - 1)[codes]
 
 
 @dataclass(frozen=True, eq=False)
@@ -60,9 +75,13 @@ class Table:
         return named.replace(" and ", ", ") + more if more else named
 
     def missing(self, name: str) -> np.ndarray:
-        if self._is_plain(name):
-            return self.columns[name].isna().to_numpy()[self.kept]
-        return self.cells(name).codes[self.kept] < 0
+        column = self.columns[name]
+        if not (self._is_plain(name) or is_datetime64_any_dtype(column)):
+            return self.cells(name).codes[self.kept] < 0
+        missing = np.asarray(pd.isna(column.array))
+        if self._missing_numbers and self._is_plain(name):
+            missing = missing | column.isin(self._missing_numbers).to_numpy(bool)
+        return missing[self.kept]
 
     def complete(self, drop: bool, advice: str) -> "Table":
         """The rows with a value in every column. The others are refused, unless `drop`."""
@@ -103,7 +122,7 @@ class Table:
         if isinstance(column.dtype, pd.CategoricalDtype) and as_text is None:
             return column.array[self.kept].remove_unused_categories()
         cells = self.cells(name)
-        present, codes = np.unique(cells.codes[self.kept], return_inverse=True)
+        present, codes = cells.among(self.kept)
         values = cells.values[present]
         if as_text is None:
             exact = (np.abs(values) < _EXACT_INTEGERS).all()
@@ -122,32 +141,39 @@ class Table:
             return self.labels(name)
         if not self._is_plain(name):
             cells = self.cells(name)
-            present = cells.distinct[np.unique(cells.codes[self.kept])]
+            present = cells.distinct[cells.among(self.kept)[0]]
             if not any(map(numerals.resembles_number, present)):
                 return self.labels(name)
         quoted = name if name.isidentifier() else f"`{name}`"
         return self.numbers(name, f" If the column holds categories, write C({quoted}).")
 
     def is_numeric(self, name: str) -> bool:
-        """Whether its first value is a number."""
-        if self._is_plain(name):
-            return True
-        cells = self.cells(name)
-        return not np.isnan(cells.values[cells.codes[self.kept][0]])
+        """Whether its first value is a number, under some decimal mark."""
+        first = self._cell(name, 0)
+        return self._is_plain(name) or any(
+            not np.isnan(numerals.number(first, mark, self.reading.thousands)) for mark in ".,"
+        )
 
-    def dates(self, name: str) -> pd.DatetimeIndex:
-        """Only ISO 8601 is read from text: 01/02/2024 has two readings."""
-        cells = self.cells(name)
-        texts = [str(cell) for cell in cells.distinct]
-        parsed = pd.to_datetime(texts, format="ISO8601", errors="coerce", utc=True)
-        dates = parsed[cells.codes[self.kept]]
-        if dates.hasnans:
-            row = int(np.argmax(dates.isna()))
+    def holds_dates(self, name: str) -> bool:
+        """Of a column of times, which are dates or numbers."""
+        return self.reading.date_format is not None or not self.is_numeric(name)
+
+    def dates(self, name: str, *, local: bool = False) -> pd.DatetimeIndex:
+        """In UTC, unless `local`."""
+        if is_datetime64_any_dtype(column := self.columns[name]):
+            return dates.naive(pd.DatetimeIndex(column)[self.kept], local)
+        cells, stated = self.cells(name), self.reading.date_format
+        written = (cell if isinstance(cell, date) else _text(cell) for cell in cells.distinct)
+        found = dates.parsed(written, stated, local)[cells.codes[self.kept]]
+        if found.hasnans:
+            row = int(np.argmax(found.isna()))
             raise UsageError(
-                f"Column {name!r} of {self.source} must hold numbers, or dates written as "
-                f"2024-01-31, but {self.where(row)} has {str(self._cell(name, row))[:60]!r}."
+                f"Column {name!r} of {self.source} must hold "
+                f"{f'dates written as {stated}' if stated else 'numbers, or dates as 2024-01-31'}, "
+                f"but {self.where(row)} has {str(self._cell(name, row))[:60]!r}. --date-format "
+                "names another spelling, such as %d/%m/%Y for 31/01/2024."
             )
-        return dates
+        return found
 
     def with_values_in(self, names: Iterable[str]) -> "Table":
         """All rows that have these columns, kept or not."""
@@ -170,11 +196,10 @@ class Table:
         merged, distinct = pd.factorize(
             pd.Series([None if cell in absent else cell for cell in tidy], dtype=object)
         )
-        mark = self.mark or self.reading.mark or numerals.decimal_mark(distinct)
-        values = [numerals.number(cell, mark, self.reading.thousands) for cell in distinct]
-        return Cells(distinct.to_numpy(), np.array(values), np.append(merged, -1)[codes])
+        marks = self.mark or self.reading.mark, self.reading.thousands
+        return Cells(distinct.to_numpy(), np.append(merged, -1)[codes], *marks)
 
-    @property
+    @cached_property
     def _missing_numbers(self) -> list[float]:
         """Codes such as −999."""
         values = [numerals.number(token, self.mark or ".") for token in self.reading.missing]
@@ -182,9 +207,7 @@ class Table:
 
     def _is_plain(self, name: str) -> bool:
         column = self.columns[name]
-        if not is_numeric_dtype(column) or is_complex_dtype(column):
-            return False
-        return not (self._missing_numbers and column.isin(self._missing_numbers).any())
+        return is_numeric_dtype(column) and not is_complex_dtype(column)
 
     def _note_look_alikes(self, name: str, labels: list[str]) -> None:
         """They may be a slip, or genotypes such as AA and Aa."""
@@ -197,7 +220,7 @@ class Table:
                 return
 
     def _cell(self, name: str, row: int) -> Any:
-        cell = self.columns[name].array[self.kept][row]
+        cell = self.columns[name].array[row if isinstance(self.kept, slice) else self.kept[row]]
         return cell.strip() if isinstance(cell, str) else cell
 
     def _spelling(self, name: str, missing: np.ndarray) -> str:

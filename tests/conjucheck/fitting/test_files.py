@@ -150,6 +150,18 @@ def test_missing_codes_can_be_chosen(saved):
     assert found.record.notes == ["Left out of every model for missing values: line 8."]
 
 
+@pytest.mark.parametrize("clean", [CLEAN, GERMAN])
+@pytest.mark.parametrize("cell", ["", " NA ", ".", "can't say"])
+def test_a_missing_number_is_told_from_text_far_down_the_file(saved, clean, cell):
+    header, _, rows = clean.partition("\n")
+    path = saved(f"{header}\n{rows * 100}{header[1].join(['1', cell, 'a'])}\n")
+    found = fitted(path, missing=["NA", ".", "can't say"], drop_missing=True)
+    assert_allclose(means(found), EXPECTED, rtol=1e-12)
+    assert "missing values: line 602." in str(found)
+    with pytest.raises(UsageError, match="line 602 has" if cell else "missing value in line 602"):
+        fitted(path, missing=[])
+
+
 def test_a_path_is_neither_a_pattern_nor_an_address(saved):
     saved(CLEAN.replace("1.5", "99"), name="d1.csv")
     assert_allclose(means(fitted(saved(CLEAN, name="d[1].csv"))), EXPECTED, rtol=1e-12)

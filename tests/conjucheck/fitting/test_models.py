@@ -210,6 +210,31 @@ def test_dates_count_in_the_stated_unit(frame, unit, date):
     assert_allclose(found.models[0].log_evidence, marginal(frame, V))
 
 
+@pytest.mark.parametrize("as_text", [False, True])
+@pytest.mark.parametrize(
+    ("unit", "start", "step"),
+    [("month", "2023-12-01", "MS"), ("day", "2024-03-27", "D"), ("hour", "2024-10-26 22:00", "h")],
+)
+def test_a_step_stays_one_step_when_the_clocks_change(frame, unit, start, step, as_text):
+    steps = pd.date_range(start, periods=12, freq=step, tz="Europe/London")
+    (noise, V), times = covariances(frame)["arma"], pd.Series(steps[frame.t])
+    dated = frame.assign(t=times.astype(str) if as_text else times)
+    found = fit(dated, prior=PROPER, noise=noise | {"unit": unit})
+    assert_allclose(found.models[0].log_evidence, marginal(frame, V))
+
+
+@pytest.mark.parametrize("spelling", ["%d/%m/%Y", "%m/%d/%Y", "%d.%m.%y", "%Y%m%d", "%d %b %Y"])
+def test_dates_in_another_spelling_need_its_format(frame, tmp_path, spelling):
+    (noise, V), path = covariances(frame)["ar1"], tmp_path / "data.csv"
+    dates = pd.Timestamp("2020-01-28") + pd.to_timedelta(frame.t, "D")
+    frame.assign(t=dates.dt.strftime(spelling)).to_csv(path)
+    options = {"prior": PROPER, "noise": noise | {"unit": "day"}}
+    with pytest.raises(UsageError, match="--date-format"):
+        fit(path, **options)
+    found = fit(path, date_format=spelling, **options)
+    assert_allclose(found.models[0].log_evidence, marginal(frame, V))
+
+
 def test_names_that_are_functions_or_code_are_only_columns(frame, tmp_path):
     code = f"open({str(tmp_path / 'ran')!r}, 'w')"
     odd = pd.DataFrame({"y": frame.y, "scale": frame.w, code: frame.z, "a.b µm²": frame.x})
@@ -271,6 +296,9 @@ KERNEL = {"kernel": "exponential", "coordinates": "t", "range": 2}
         ({"noise": {"matrix": np.ones((24, 24))}}, "positive definite"),
         ({"formulas": "y ~ g", "predict": {"g": ["a", "d"]}}, "'d' in row 1"),
         ({"predict": {"z": [1]}}, "no column 'x'"),
+        ({"noise": {"ar1": 0.5, "order": "g"}, "date_format": "%Q"}, "not a format"),
+        ({"noise": {"ar1": 0.5, "order": "g"}, "date_format": "%Y"}, "written as %Y, but row 0"),
+        ({"encoding": "latin-99"}, "Unknown --encoding"),
         ({"level": 95}, "--level"),
         ({"folds": 25}, "--folds"),
         ({"priors": "reference"}, "Did you mean 'prior'"),

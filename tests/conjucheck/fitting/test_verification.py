@@ -55,8 +55,9 @@ def test_a_wrong_operator_fails_the_command(command, frame, monkeypatch):
     assert "Verification failed" in done.out
 
 
-def test_a_wrong_intercept_fails(frame):
-    (model,) = conjucheck.fit(frame, "y ~ x", verify=False).fitted
+@pytest.mark.parametrize("copies", [1, 10_000])
+def test_a_wrong_intercept_fails(frame, copies):
+    (model,) = conjucheck.fit(frame.loc[frame.index.repeat(copies)], "y ~ x", verify=False).fitted
     mean = model.fit.solution.mean + np.array([[1e-6], [0]])
     shifted = replace(model.fit, solution=model.fit.solution._replace(mean=mean))
     case = verification.verify(replace(model, fit=shifted), 0, 1e-6)
@@ -69,6 +70,7 @@ def test_an_oracle_out_of_reach_is_not_run_and_nothing_checked_never_passes(comm
     found = command("data.csv", "--formula", "y ~ x", "--seed", 0, "--json").json
     checks = found["cases"][0]["checks"]
     assert [c["oracle"] for c in checks if c["verdict"] == "not_run"] == ["arbitrary_precision"]
+    assert {c["verdict"] for c in checks if c["quantity"] == "predictive_mean"} == {"pass"}
     assert found["verdict"] == "pass"
     assert len(list(tmp_path.glob("reports/runs/*/report.html"))) == 1
 

@@ -35,8 +35,8 @@ def group_codes(names: list[str], *tables: Table) -> list[np.ndarray]:
     for name in names:
         first = np.asarray(tables[0].labels(name))
         as_text = first.dtype.kind not in "iuf"
-        labels = [table.labels(name, as_text=as_text) for table in tables]
-        own, distinct = pd.factorize(np.concatenate(labels))
+        both = (table.labels(name, as_text=as_text) for table in tables)
+        own, distinct = pd.factorize(np.concatenate([*both]) if tables[1:] else first)
         codes = pd.factorize(codes * len(distinct) + own)[0]
     return np.split(codes, np.cumsum([len(table) for table in tables])[:-1])
 
@@ -71,15 +71,20 @@ def times(spec: NoiseSpec, table: Table, fitted: Table) -> np.ndarray:
 
 
 def _sortable(name: str, table: Table) -> np.ndarray:
-    return table.numbers(name) if table.is_numeric(name) else table.dates(name).asi8
+    return table.dates(name).asi8 if table.holds_dates(name) else table.numbers(name)
 
 
 def _stated_times(name: str, unit: str | None, table: Table, fitted: Table) -> np.ndarray:
-    if table.is_numeric(name):
+    if not table.holds_dates(name):
         if unit is not None:
-            raise UsageError(f"--unit is for dates, but column {name!r} holds numbers.")
+            raise UsageError(
+                f"--unit is for dates, but column {name!r} holds numbers. If they are dates such "
+                "as 20240131, give --date-format %Y%m%d."
+            )
         return table.numbers(name)
-    dates = table.dates(name)
+    # A day of the calendar is one step, even if the clocks change in it.
+    local = unit not in ("second", "minute", "hour")
+    dates = table.dates(name, local=local)
     if unit is None:
         raise UsageError(
             f"Column {name!r} holds dates, so say how long one step is with --unit: "
@@ -88,7 +93,8 @@ def _stated_times(name: str, unit: str | None, table: Table, fitted: Table) -> n
     if unit in _MONTHS:
         return (np.asarray(12 * dates.year + dates.month - 1) // _MONTHS[unit]).astype(float)
     # Counted from a fitted row, so that dates a whole number of steps apart stay exactly so.
-    return np.asarray((dates - fitted.dates(name)[0]).total_seconds() / _SECONDS[unit])
+    first = dates[0] if table is fitted else fitted.dates(name, local=local)[0]
+    return np.asarray((dates - first).total_seconds() / _SECONDS[unit])
 
 
 def require_distinct(layout: Layout, table: Table, what: str, advice: str) -> None:

@@ -41,7 +41,7 @@ def _load(path: Path) -> np.ndarray:
         return np.load(path, mmap_mode="r", allow_pickle=False)
     from conjucheck.fitting.tables import delimited
 
-    with delimited.text_file(path, Reading()) as file:
+    with delimited.text_file(path, Reading(encoding="utf-8-sig")) as file:
         lines = (line for line in file if line.strip())
         if (first := next(lines, None)) is None:
             raise ValueError("the file is empty")
