@@ -8,7 +8,9 @@ change behaviour.
 """
 
 import argparse
+import gc
 import importlib
+import math
 import multiprocessing
 import os
 import random
@@ -49,17 +51,13 @@ class Target(NamedTuple):
     package: str  # a mutant that breaks its import is counted apart
     files: list[str]  # patterns
     tests: str
+    slowest: float = math.inf  # seconds; a slower test is left out, which can only lower the score
 
 
 TARGETS = {
     "engine": Target("closed_form", ["closed_form/**/*.py"], "tests/closed_form"),
     "verdicts": Target(
-        "conjucheck.verdicts.pooling",
-        [
-            f"conjucheck/verdicts/{name}.py"
-            for name in ("grading", "pooling", "retesting", "rounding")
-        ],
-        "tests/conjucheck/verdicts/test_rules.py",
+        "conjucheck.verdicts.judge", ["conjucheck/verdicts/*.py"], "tests/conjucheck/verdicts", 0.25
     ),
 }
 
@@ -122,7 +120,8 @@ def survey(target: Target) -> tuple[list[str], dict[Path, dict[int, list[str]]]]
         Path(name).relative_to(Path.cwd()): data.contexts_by_lineno(name)
         for name in data.measured_files()
     }
-    return sorted(plugin.durations, key=plugin.durations.__getitem__), reach
+    quick = (name for name, seconds in plugin.durations.items() if seconds <= target.slowest)
+    return sorted(quick, key=plugin.durations.__getitem__), reach
 
 
 def run_tests(target: Target, tests: list[str]) -> None:
@@ -135,6 +134,8 @@ def run_tests(target: Target, tests: list[str]) -> None:
         importlib.import_module(target.package)
     except Exception:
         sys.exit(UNIMPORTABLE)
+    if not tests:
+        return
     files = {name.partition("::")[0] for name in tests}
     sys.exit(pytest.main([*PYTEST, *sorted(files)], [Selection(tests)]))
 
@@ -166,11 +167,23 @@ def enter_copy(folder: Path, reference: Path) -> None:
     os.chdir(folder / "copy")
     sys.path.insert(0, str(Path.cwd()))
     sys.dont_write_bytecode = True
-    os.environ.update(
-        NUMBA_DISABLE_JIT="1", PYTEST_DISABLE_PLUGIN_AUTOLOAD="1", PYTHONDONTWRITEBYTECODE="1"
-    )
+    os.environ.update(PYTEST_DISABLE_PLUGIN_AUTOLOAD="1", PYTHONDONTWRITEBYTECODE="1")
+
+
+def prepare_engine() -> None:
+    """Numba would compile again for every mutant."""
+    os.environ["NUMBA_DISABLE_JIT"] = "1"
     for name in PRELOADED:
         importlib.import_module(name)
+
+
+def prepare_verdicts() -> None:
+    """A first run leaves the oracles' answers in memory, for every mutant to inherit."""
+    pytest.main([*PYTEST, TARGETS["verdicts"].tests])
+    for name in list(sys.modules):
+        if name.startswith(("conjucheck.verdicts", "tests.conjucheck", "tests.judging")):
+            del sys.modules[name]
+    gc.freeze()
 
 
 def report(options: Any) -> None:
@@ -202,6 +215,7 @@ def main() -> None:
     options = parser.parse_args()
     with tempfile.TemporaryDirectory() as folder:
         enter_copy(Path(folder).resolve(), options.reference or Path(folder, "absent"))
+        {"engine": prepare_engine, "verdicts": prepare_verdicts}[options.target]()
         report(options)
 
 

@@ -1,13 +1,9 @@
 """Judge a subject in the test's own process, where a run's workers would only add time."""
 
 import inspect
-from functools import cache
 
 import numpy as np
 
-from conjucheck import strategies
-from conjucheck.cases.generation import generate
-from conjucheck.cases.scope import Scope
 from conjucheck.oracles.answers import Answers
 from conjucheck.results.records import DEFAULT_ORACLES
 from conjucheck.subjects.arguments import arguments
@@ -33,12 +29,6 @@ def asking(subject):
 def judged(case, subject, oracles=DEFAULT_ORACLES, **options):
     answers = case if isinstance(case, Answers) else Answers(case)
     return judge(Trial(answers, asking(subject), oracles=oracles, **options), with_detail=False)
-
-
-@cache
-def answers(index, family="normal_gamma", **limits):
-    """The oracles' answers about a generated case, shared by the tests that use it."""
-    return Answers(generate(strategies.cases(family, Scope(**limits)), seed=0, index=index))
 
 
 def failed(result):

@@ -16,7 +16,7 @@ from conjucheck.oracles.posterior import NoAnswer, Values, derived
 
 MOST_ROWS = MOST_COLUMNS = 400
 _BITS = (128, 256, 512, 1024, 2048)
-# Small blocks take a quarter of the time, but each widens the balls, so only the first try has them.
+# Small blocks take a third of the time, but each widens the balls, so only the first try has them.
 _BLOCK = 16
 _CERTIFIED = 2.0**-56  # radius over magnitude: beyond what a double can tell
 

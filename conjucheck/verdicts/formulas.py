@@ -180,8 +180,7 @@ def _claimed_predictive(trial: Trial, values: Values) -> Values:
     predictive = trial.answers.recovered | values
     name = next((name for name in _SCALES if name in values), "predictive_marginal_scale")
     scale = np.diag(values[name]) if name == "predictive_scale" else predictive[name]
-    if name != "predictive_marginal_scale":
-        scale = np.sqrt(np.maximum(scale, 0))
+    scale = np.maximum(scale, 0) ** (1 if name == "predictive_marginal_scale" else 0.5)
     return predictive | {"predictive_marginal_scale": scale}
 
 

@@ -12,7 +12,7 @@ from conjucheck.oracles.answers import Answers
 from conjucheck.subjects.claims import read_claim
 from conjucheck.verdicts.judge import judge
 from conjucheck.verdicts.trial import Trial
-from tests.judging import answers
+from tests.generated import answers
 
 
 @pytest.mark.parametrize("name", ["radiata_pine_friel", "radiata_pine_han_carlin"])

@@ -12,7 +12,7 @@ from conjucheck import RunError, UsageError
 from conjucheck.subjects.claims import SubjectFailed, SubjectHung
 from conjucheck.subjects.process import SubjectProcess
 from conjucheck.subjects.subject import Subject
-from tests.judging import answers
+from tests.generated import answers
 
 
 @pytest.fixture(scope="module")

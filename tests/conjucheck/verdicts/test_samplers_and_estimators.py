@@ -6,7 +6,8 @@ from conjucheck import UsageError
 from conjucheck.oracles import sampling
 from conjucheck.oracles.answers import Answers
 from conjucheck.subjects.engine import engine
-from tests.judging import answers, failed, judged
+from tests.generated import answers
+from tests.judging import failed, judged
 
 
 @pytest.fixture

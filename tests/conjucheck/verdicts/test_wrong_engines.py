@@ -9,7 +9,8 @@ from conjucheck.families import FAMILIES
 from conjucheck.subjects.engine import engine, operator
 from conjucheck.verdicts import pooling
 from conjucheck.verdicts.trial import case_budget
-from tests.judging import EXACT, answers, failed, judged
+from tests.generated import answers
+from tests.judging import EXACT, failed, judged
 
 MONTE_CARLO = ("mcmc", "bridge")
 OF_SPREAD = {("mcmc", name) for name in ("variance", "joint_variance", "central_interval")}
