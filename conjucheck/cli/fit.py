@@ -110,8 +110,6 @@ def fit(
     options = {name: value for name, value in locals().items() if value is not None}
     from conjucheck.fitting import analysis
 
-    if delimiter in ("tab", "\\t"):
-        options["delimiter"] = "\t"
     result = analysis.fit(
         data,
         formula or (),

@@ -18,9 +18,10 @@ from conjucheck.fitting.findings.summary import summarise
 from conjucheck.fitting.models import candidates
 from conjucheck.fitting.models.model import Model
 from conjucheck.fitting.records import FitRecord, ModelRecord
-from conjucheck.fitting.specification import model_specs
+from conjucheck.fitting.specification import ModelSpec, model_specs
 from conjucheck.fitting.tables.request import Reading
 from conjucheck.fitting.tables.sources import read_table
+from conjucheck.fitting.tables.table import Table
 from conjucheck.results.files import replacing
 from conjucheck.results.records import Verdict
 from conjucheck.runs.folder import Folder, claim
@@ -113,9 +114,8 @@ def fit(
     `header_row`, `sheet`, `missing` and `date_format`.
     """
     _check_options(level, seed, reading)
-    specs, how = model_specs(formulas, prior, noise, config), Reading(**reading)
-    wanted = candidates.columns_of(specs) | comparison.fold_columns(folds)
-    table = read_table(data, wanted, how).complete(drop_missing, _OF_MISSING)
+    specs, how = model_specs(formulas, prior, noise, config), Reading.of(reading)
+    table = _columns_in_use(data, specs, folds, how).complete(drop_missing, _OF_MISSING)
     scheme = comparison.fold_labels(folds, table)
     models = candidates.fitted(specs, table)
     new = None
@@ -133,6 +133,17 @@ def fit(
         if folder is not None:
             analysis._write(folder)
     return analysis
+
+
+def _columns_in_use(data: Any, specs: list[ModelSpec], folds: Any, how: Reading) -> Table:
+    """A gap in a column that `. - name` leaves out costs no row."""
+    of_folds = comparison.fold_columns(folds)
+    table = read_table(data, wanted := candidates.columns_of(specs) | of_folds, how)
+    if not wanted.everything:
+        return table
+    used = candidates.columns_of(specs, list(table.columns)) | of_folds
+    names = {*used.names, *used.optional}
+    return replace(table, columns={n: c for n, c in table.columns.items() if n in names})
 
 
 def _check_options(level: Any, seed: Any, reading: dict[str, Any]) -> None:

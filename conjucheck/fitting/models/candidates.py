@@ -16,9 +16,11 @@ from conjucheck.fitting.tables.request import Wanted
 from conjucheck.fitting.tables.table import Table
 
 
-def columns_of(specs: list[ModelSpec]) -> Wanted:
-    """Refuses whatever can be told wrong without the table."""
-    wanted = [design.columns_of(spec.formula) | structure.columns_of(spec.noise) for spec in specs]
+def columns_of(specs: list[ModelSpec], available: list[str] | None = None) -> Wanted:
+    """With `.` as the `available` columns. Refuses whatever can be told wrong without the table."""
+    wanted = [
+        design.columns_of(s.formula, available) | structure.columns_of(s.noise) for s in specs
+    ]
     for spec in specs:
         priors.check_keys(spec.prior)
     return reduce(or_, wanted)

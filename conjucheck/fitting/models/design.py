@@ -16,6 +16,8 @@ import numpy as np
 import pandas as pd
 from formulaic import Formula
 from formulaic.errors import DataMismatchWarning, FormulaicError
+from formulaic.parser.algos import tokenize
+from formulaic.parser.types import Token
 from formulaic.transforms import TRANSFORMS
 from formulaic.utils.code import sanitize_variable_names
 
@@ -30,6 +32,7 @@ _FUNCTIONS = {"pi": np.pi} | {
 }
 _BUILT_IN = {*TRANSFORMS, *_FUNCTIONS, "int", "float", "str", "bool"}
 _ANY_COLUMN = "\0"
+_ROWS_REPEATED, _ROUNDING = 7, 1e-9
 
 
 @dataclass(frozen=True, eq=False)
@@ -50,9 +53,23 @@ class Design:
         """X for new rows, with the centres, knots and levels of the fitted ones."""
         names = [name for name in self.frame if name in self.inputs.names]
         frame = _frame({name: self._like_fitted(new, name) for name in names}, len(new))
+        known = np.linspace(0, len(self.X) - 1, _ROWS_REPEATED, dtype=int)
+        frame = pd.concat([frame, self.frame.iloc[known]], ignore_index=True)
         with _evaluating(self.formula):
             X = self.spec.get_model_matrix(frame, context=_FUNCTIONS)
-        return _finite(X, self.names, new)
+        self._require_same_terms(X[len(new) :].to_numpy(float), known)
+        return _finite(X[: len(new)], self.names, new)
+
+    def _require_same_terms(self, again: np.ndarray, rows: np.ndarray) -> None:
+        """Fitted rows among the new ones show up a term such as I(x - x.mean())."""
+        sizes = np.maximum(self.X.max(axis=0), -self.X.min(axis=0))
+        same = np.abs(again - self.X[rows]) <= _ROUNDING * sizes
+        if not same.all():
+            raise UsageError(
+                f"The term {self.names[int(np.argmin(same.all(axis=0)))]!r} depends on the other "
+                "rows, so it would mean something else for new ones. Use center() or scale(), "
+                "which remember the fitted rows, or write the number into the formula."
+            )
 
     def _like_fitted(self, new: Table, name: str) -> np.ndarray:
         if name not in self.inputs.labels:
@@ -70,14 +87,18 @@ class Design:
         return self.frame[name].drop_duplicates().array[codes]
 
 
-def columns_of(formula: str) -> Wanted:
-    """What to read from the table for this formula."""
-    parsed = _parse(formula, [_ANY_COLUMN])
+def columns_of(formula: str, available: list[str] | None = None) -> Wanted:
+    """What to read from the table for this formula or, of the `available` columns, what it uses."""
+    parsed = _parse(formula, available or [_ANY_COLUMN])
     wanted = _inputs(parsed.lhs) | _inputs(parsed.rhs)
     if not _inputs(parsed.lhs).names:
         raise UsageError(f"The formula {formula!r} has no column to the left of ~.")
-    names = tuple(name for name in wanted.names if name != _ANY_COLUMN)
-    return Wanted(names, wanted.labels, wanted.optional, _ANY_COLUMN in wanted.names)
+    if _ANY_COLUMN not in wanted.names:
+        return wanted
+    # A misspelling in `. - name` would leave that column in the model.
+    written = [token.token for token in tokenize(formula) if token.kind is Token.Kind.NAME]
+    names = [name for name in (*wanted.names, *written) if name not in (_ANY_COLUMN, ".")]
+    return Wanted(tuple(dict.fromkeys(names)), wanted.labels, wanted.optional, everything=True)
 
 
 def build(formula: str, table: Table) -> Design:

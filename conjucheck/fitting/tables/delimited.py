@@ -87,7 +87,8 @@ def text_file(path: Path, reading: Reading) -> Iterator[IO[str]]:
     except UnicodeError as error:
         raise UsageError(
             f"{path.name} is not {reading.encoding} text. Name its encoding: Excel on Windows "
-            "writes --encoding cp1252 for CSV, and --encoding utf-16 for Unicode text."
+            "writes --encoding cp1252 for CSV, and --encoding utf-16 for Unicode text. "
+            "Unpack a compressed file, and save any other kind as CSV, Parquet or xlsx."
         ) from error
 
 

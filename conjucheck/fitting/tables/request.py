@@ -4,6 +4,9 @@ import difflib
 import unicodedata
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from typing import Any
+
+import msgspec
 
 from conjucheck.errors import UsageError
 
@@ -26,6 +29,15 @@ class Reading:
     missing: Sequence[str] = MISSING
     date_format: str | None = None
 
+    @classmethod
+    def of(cls, options: dict[str, Any]) -> "Reading":
+        if options.get("delimiter") in ("tab", "\\t"):
+            options = options | {"delimiter": "\t"}
+        try:
+            return msgspec.convert(options, cls)
+        except msgspec.ValidationError as error:
+            raise UsageError(str(error).replace("`$.", "`")) from error
+
     def __post_init__(self) -> None:
         if self.delimiter is not None and (len(self.delimiter) != 1 or self.delimiter in '"\r\n'):
             raise UsageError(f"--delimiter must be one character or tab, not {self.delimiter!r}.")
@@ -39,8 +51,6 @@ class Reading:
             raise UsageError("--decimal and --thousands must differ.")
         if self.header_row is not None and self.header_row < 1:
             raise UsageError(f"--header-row counts from 1, so it can't be {self.header_row}.")
-        if isinstance(self.missing, str) or not all(isinstance(m, str) for m in self.missing):
-            raise UsageError(f"missing must be a list of strings, not {self.missing!r}.")
         try:
             "".encode(self.encoding)
         except LookupError as error:

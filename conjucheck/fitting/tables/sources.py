@@ -55,20 +55,23 @@ def _parquet(path: Path, wanted: Wanted, reading: Reading) -> Table:
 def _frame(data: Any, wanted: Wanted, reading: Reading, source: str) -> Table:
     try:
         data = pd.DataFrame(dict(data)) if isinstance(data, Mapping) else data
-        frame: Any = (
-            data if isinstance(data, pd.DataFrame) else nw.from_native(data).lazy().collect()
-        )
+        if not isinstance(data, pd.DataFrame):
+            data = nw.from_native(data).lazy().collect()
     except (TypeError, ValueError) as error:
         raise UsageError(
             f"{source.capitalize()} must be a path, a pandas or Polars frame, or a mapping of "
             f"equally long columns: {error}"
         ) from error
-    header = [str(name) for name in frame.columns]
-    positions = wanted.positions(header, source.capitalize())
-    if isinstance(frame, pd.DataFrame):
-        columns = {name: frame.iloc[:, i] for name, i in positions.items()}
-        rows = frame.index.to_flat_index()
+    header = [str(name) for name in data.columns]
+    if isinstance(data, pd.DataFrame):
+        rows, width = data.index.to_flat_index(), len(header)
+        header += [name for name in data.index.names if name in set(wanted.names) - set(header)]
+        positions = wanted.positions(header, source.capitalize())
+        columns = {
+            name: data.iloc[:, i] if i < width else pd.Series(data.index.get_level_values(name))
+            for name, i in positions.items()
+        }
     else:
-        columns = {name: frame[header[i]].to_pandas() for name, i in positions.items()}
-        rows = np.arange(len(frame))
+        rows, positions = np.arange(len(data)), wanted.positions(header, source.capitalize())
+        columns = {name: data[header[i]].to_pandas() for name, i in positions.items()}
     return Table(source, columns, rows, "row", reading, renamings(positions, header))

@@ -95,7 +95,7 @@ class Table:
                 )
             incomplete |= missing
         if incomplete.all():
-            raise UsageError(f"{self.source} has no {'complete ' * bool(len(self))}rows of data.")
+            raise UsageError(f"Found no {'complete ' * bool(len(self))}rows in {self.source}.")
         if not incomplete.any():
             return self
         note = f"Left out of every model for missing values: {self.where_some(incomplete)}."

@@ -244,6 +244,27 @@ def test_names_that_are_functions_or_code_are_only_columns(frame, tmp_path):
     assert_allclose(found.models[0].log_bayes_factor, expected.models[0].log_bayes_factor)
 
 
+def test_a_column_that_the_dot_leaves_out_costs_no_row(frame):
+    holed = frame[["y", "x", "z"]].assign(remark=frame.g.where(frame.t > 3))
+    found = fit(holed, "y ~ . - remark", drop_missing=True)
+    assert found.models[0].coefficients == fit(frame, "y ~ x + z").models[0].coefficients
+
+
+def test_a_named_index_serves_as_a_column(frame):
+    noise, V = covariances(frame)["ar1"]
+    found = fit(frame.set_index(["g", "t"])[["y", "x"]], prior=PROPER, noise=noise)
+    assert_allclose(found.models[0].log_evidence, marginal(frame, V))
+
+
+@pytest.mark.parametrize(
+    "terms", ["poly(x, 5) + g", "scale(x):C(t)", "bs(x, df=6)", "cr(x, df=4) - 1", "I(g == 'a')"]
+)
+def test_a_fitted_row_given_as_new_has_the_same_terms(frame, terms):
+    found = fit(frame, f"y ~ {terms}", prior="reference", predict=frame[5:7])
+    expected = found.fitted[0].design.X[5:7] @ found.fitted[0].fit.joint_posterior.mean
+    assert_allclose(found.models[0].predictions["y"].mean, expected)
+
+
 def test_a_proper_prior_allows_collinear_columns_and_says_so(frame):
     found = fit(frame, "y ~ x + I(2 * x)", prior=PROPER | {"mean": 0, "precision": 1})
     assert "'I(2 * x)' is collinear" in found.record.notes[0]
@@ -299,6 +320,14 @@ KERNEL = {"kernel": "exponential", "coordinates": "t", "range": 2}
         ({"noise": {"ar1": 0.5, "order": "g"}, "date_format": "%Q"}, "not a format"),
         ({"noise": {"ar1": 0.5, "order": "g"}, "date_format": "%Y"}, "written as %Y, but row 0"),
         ({"encoding": "latin-99"}, "Unknown --encoding"),
+        ({"formulas": "y ~ I(x - x.mean())", "predict": {"x": [1]}}, "depends on the other rows"),
+        (
+            {"formulas": "y ~ I(x / np.std(x))", "predict": {"x": [1, 2]}},
+            r"Use center\(\) or scale",
+        ),
+        ({"formulas": "y ~ . - y3"}, "no column 'y3'"),
+        ({"header_row": "2"}, "got `str` - at `header_row`"),
+        ({"missing": "NA"}, "`missing`"),
         ({"level": 95}, "--level"),
         ({"folds": 25}, "--folds"),
         ({"priors": "reference"}, "Did you mean 'prior'"),
