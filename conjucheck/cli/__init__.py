@@ -8,6 +8,7 @@ import typer
 from conjucheck.cli import fit, replay, report, validate
 from conjucheck.cli.status import BAD_INPUT, INTERNAL_ERROR
 from conjucheck.errors import ConjucheckError
+from conjucheck.processes import collect_less
 
 app = typer.Typer(
     no_args_is_help=True,
@@ -32,6 +33,7 @@ app.command()(fit.fit)
 
 
 def main() -> None:
+    collect_less()
     try:
         app(prog_name="conjucheck")
     except ConjucheckError as error:

@@ -9,7 +9,7 @@ from typing import Any, Self
 import loky
 
 from conjucheck.errors import RunError, UsageError
-from conjucheck.orphans import exit_with_parent
+from conjucheck.processes import collect_less, exit_with_parent
 from conjucheck.runs.versions import versions
 
 MOST_DEATHS = 3  # in a row, with no case finished in between
@@ -109,9 +109,14 @@ class Workers:
 
     def _local(self) -> Any:
         self._executor = loky.get_reusable_executor(
-            self._count, timeout=300, env=_ONE_THREAD | _ROOM, initializer=exit_with_parent
+            self._count, timeout=300, env=_ONE_THREAD | _ROOM, initializer=_start_worker
         )
         return self._executor
+
+
+def _start_worker() -> None:
+    collect_less()
+    exit_with_parent()
 
 
 def _died(future: Future[Any]) -> bool:

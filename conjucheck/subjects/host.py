@@ -23,7 +23,7 @@ from typing import IO, Any
 import msgspec
 import numpy as np
 
-from conjucheck.orphans import exit_with_parent
+from conjucheck.processes import exit_with_parent
 
 _INSTALLED = tuple(sysconfig.get_path(name) for name in ("stdlib", "purelib", "platlib"))
 
