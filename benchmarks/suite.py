@@ -5,8 +5,6 @@ Everything is timed after a first pass has compiled it and filled the caches.
 
 import logging
 import statistics
-import subprocess
-import sys
 import tempfile
 import time
 from collections.abc import Callable
@@ -53,15 +51,6 @@ def per_case(workers: int, family: str | None) -> float:
     return seconds(lambda: run(CASES, 1)) / CASES
 
 
-def command(*words: str, repeats: int = 1) -> float:
-    line = [sys.executable, "-m", "conjucheck", *words]
-    with tempfile.TemporaryDirectory() as folder:
-        return statistics.median(
-            seconds(lambda: subprocess.run(line, cwd=folder, check=True, capture_output=True))
-            for _ in range(repeats)
-        )
-
-
 def main() -> None:
     logging.getLogger("pymc").setLevel(logging.ERROR)
     with threadpool_limits(1):
@@ -74,10 +63,6 @@ def main() -> None:
     )
     print(f"| The same, over every family | {every:.3f} | 1/{peer / every:.0f} of that |")
     print(f"| A normal-gamma case, one worker | {one:.3f} | two are {one / two:.2f}x as fast |")
-    print(f"| `conjucheck --help` | {command('--help', repeats=5):.2f} | |")
-    print(f"| `conjucheck validate` | {command('validate'):.1f} | |")
-    quick = command("validate", "--quick", "--max-n", "50", "--family", "normal_gamma")
-    print(f"| `conjucheck validate --quick --max-n 50`, normal-gamma | {quick:.1f} | |")
 
 
 if __name__ == "__main__":

@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 Job = Callable[[], object]
-SECONDS_A_RACE, SECONDS_A_TURN = 1.0, 0.02
+SECONDS_A_RACE, SECONDS_A_TURN, SECONDS_TIMED_ONCE = 1.0, 0.02, 3.0
 
 
 class Race(NamedTuple):
@@ -39,6 +39,8 @@ def race_times(race: Race, clock: Callable[[], float]) -> list[float]:
     calls = [max(1, int(SECONDS_A_TURN / max(seconds, 1e-6))) for seconds in once]
     turns = [partial(timeit, job, number=count) for job, count in zip(jobs, calls, strict=True)]
     repeats = int(np.clip(SECONDS_A_RACE / np.dot(once, calls), 1, 7))
+    if max(once) > SECONDS_TIMED_ONCE:
+        return once
     return np.minimum(np.divide(best_times(turns, clock, repeats), calls), once).tolist()
 
 
