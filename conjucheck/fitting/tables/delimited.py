@@ -9,8 +9,8 @@ import itertools
 import math
 import re
 import tempfile
-from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from collections.abc import Container, Iterable, Iterator
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import IO, Any
@@ -204,29 +204,39 @@ def _columns(
     database: Any, body: _Body, used: set[int], texts: set[int], mark: str | None, reading: Reading
 ) -> dict[int, pd.Series]:
     """As numbers if each cell is plainly one or missing, and otherwise as text, for `Table`."""
-    types = ", ".join(f"'c{i}': 'VARCHAR'" for i in range(len(body.header.cells)))
-    source = f"read_csv(?, auto_detect = false, {_DIALECT}, delim = ?, columns = {{{types}}})"
-    missing = ", ".join(str(duckdb.ConstantExpression(cell)) for cell in ["", *reading.missing])
+    as_written, numbers = {i: f"c{i}" for i in used}, used - texts
     # DuckDB would read the label 1_1 as eleven, and a point as a decimal mark in any file.
     refused = "_" * body.has_underscores + "." * (mark != ".")
+    if not refused:
+        # A third quicker than casting, but it stops at a cell such as NA.
+        with suppress(duckdb.ConversionException):
+            return _select(database, body, as_written, numbers)
+    casts = {i: _number(f"c{i}", refused, mark, reading) for i in numbers}
+    found = _select(database, body, as_written | casts)
+    doubtful = {i: as_written[i] for i in numbers if np.isinf(found[i]).any()}
+    return found | _select(database, body, doubtful) if doubtful else found
 
-    def number(cell: str) -> str:
-        """NaN if it is missing, and infinity if it is anything else but a number."""
-        plain = f"replace({cell}, ',', '.')" if mark == "," else cell
-        doubt = " or ".join(f"contains({cell}, '{sign}')" for sign in refused) or "false"
-        value = f"case when {doubt} then null else try_cast({plain} as double) end"
-        other = f"case when trim({cell}) not in ({missing}) then 'inf' else 'nan' end"
-        return f"coalesce({value}, ({other})::double)"
 
-    def select(expressions: dict[int, str]) -> dict[int, pd.Series]:
-        selected = ", ".join(f"{sql} as v{i}" for i, sql in expressions.items())
-        parameters = [str(body.path), body.header.delimiter]
-        result = database.execute(f"select {selected} from {source}", parameters).fetchnumpy()
-        return {i: pd.Series(result[f"v{i}"], copy=False) for i in expressions}
+def _number(cell: str, refused: str, mark: str | None, reading: Reading) -> str:
+    """SQL for the cell's value: NaN if it is missing, and infinity if it is not a number."""
+    plain = f"replace({cell}, ',', '.')" if mark == "," else cell
+    doubt = " or ".join(f"contains({cell}, '{sign}')" for sign in refused) or "false"
+    missing = ", ".join(str(duckdb.ConstantExpression(text)) for text in ["", *reading.missing])
+    value = f"case when {doubt} then null else try_cast({plain} as double) end"
+    other = f"case when trim({cell}) not in ({missing}) then 'inf' else 'nan' end"
+    return f"coalesce({value}, ({other})::double)"
 
-    found = select({i: f"c{i}" if i in texts else number(f"c{i}") for i in used})
-    doubtful = {i: f"c{i}" for i in used - texts if np.isinf(found[i]).any()}
-    return found | select(doubtful) if doubtful else found
+
+def _select(
+    database: Any, body: _Body, expressions: dict[int, str], numbers: Container[int] = ()
+) -> dict[int, pd.Series]:
+    width = len(body.header.cells)
+    types = {f"c{i}": "DOUBLE" if i in numbers else "VARCHAR" for i in range(width)}
+    source = f"read_csv(?, auto_detect = false, {_DIALECT}, delim = ?, columns = {types})"
+    selected = ", ".join(f"{sql} as v{i}" for i, sql in expressions.items())
+    parameters = [str(body.path), body.header.delimiter]
+    result = database.execute(f"select {selected} from {source}", parameters).fetchnumpy()
+    return {i: pd.Series(result[f"v{i}"], copy=False) for i in expressions}
 
 
 def _unreadable(error: Exception, source: str, body: _Body) -> UsageError:
