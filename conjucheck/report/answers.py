@@ -8,7 +8,7 @@ from conjucheck.report import wording
 from conjucheck.report.survey import Survey
 from conjucheck.report.wording import counted, number, percent
 from conjucheck.results.measures import EVIDENCE
-from conjucheck.results.records import EXACT_ORACLES, Results, Sensitivity
+from conjucheck.results.records import EXACT_ORACLES, HUNG, NO_CLAIM, Results, Sensitivity
 from conjucheck.results.summary import headline
 
 _KINDS = {"design": "designs", "V": "covariances", "prior": "priors"}
@@ -36,7 +36,11 @@ def title(results: Results) -> str:
 
 
 def answers(results: Results, survey: Survey) -> list[Answer]:
-    return [_how_closely(results, survey), _on_what(survey), _what_was_missed(results, survey)]
+    return [
+        _how_closely(results, survey),
+        _on_what(results, survey),
+        _what_was_missed(results, survey),
+    ]
 
 
 def _how_closely(results: Results, survey: Survey) -> Answer:
@@ -77,8 +81,12 @@ def _of_draws(results: Results) -> Iterator[tuple[str, str]]:
         yield f"{number(mean)} posterior SDs", "their mean shift"
 
 
-def _on_what(survey: Survey) -> Answer:
+def _on_what(results: Results, survey: Survey) -> Answer:
     groups = survey.groups
+    models = [results.families.get(name, name) for name in groups["family"]]
+    model = (
+        f"for one model: {models[0]}" if len(models) == 1 else f"in {len(models)} families of model"
+    )
     kinds = [
         counted(len(groups["design"]), "kind") + " of design",
         f"{len(groups['V'])} of noise covariance V",
@@ -87,7 +95,7 @@ def _on_what(survey: Survey) -> Answer:
     return Answer(
         "On what?",
         counted(survey.total.cases, "case"),
-        f"generated at random, in {counted(len(groups['family']), 'family', 'families')} of model",
+        f"generated at random, {model}",
         [
             f"{listed(kinds)}.",
             f"n = {_span(survey.n)} rows and p = {_span(survey.p)} columns.",
@@ -128,7 +136,7 @@ def blind_spots(results: Results, survey: Survey) -> Iterator[str]:
         fixed = listed(f"{name} = {value}" for name, value in held.items())
         yield f"Errors that are hidden by {fixed}, which the subject doesn't take."
     names = {name for _, name in survey.quantities}
-    if results.kind == "formula" and names <= {*EVIDENCE, "claim", "time"}:
+    if results.kind == "formula" and names <= {*EVIDENCE, NO_CLAIM, HUNG}:
         yield "Errors in the posterior, which the subject doesn't return."
     elif results.kind == "formula" and names.isdisjoint(EVIDENCE):
         yield "Errors in the log evidence, which the subject doesn't return."
@@ -139,7 +147,7 @@ def blind_spots(results: Results, survey: Survey) -> Iterator[str]:
         absent = [wording.label(k) for k in scope.get(setting, ()) if k not in survey.groups[name]]
         if absent and name not in held:
             some = listed(absent) if len(absent) < 4 else f"{len(absent)} of the kinds allowed"
-            yield f"A kind of {name} that wasn't drawn: {some}."
+            yield f"Errors that need a kind of {name} that wasn't drawn: {some}."
     beyond = "larger or other kinds of input"
     if scope.get("profile") == "standard":
         beyond = "ill-conditioned input (the hard profile), and " + beyond

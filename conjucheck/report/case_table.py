@@ -1,4 +1,4 @@
-"""The second pass: rows, details and plotted points for as many cases as a report has room for."""
+"""Rows, details and plotted points for as many cases as a report has room for."""
 
 from dataclasses import dataclass, field
 from typing import Any
@@ -7,12 +7,11 @@ from markupsafe import Markup
 
 from conjucheck.report.figures import Points
 from conjucheck.report.page import environment
-from conjucheck.report.survey import Survey
+from conjucheck.report.survey import MOST_ROWS, Survey
 from conjucheck.report.wording import label
-from conjucheck.results.measures import Measures, bounded, measure
-from conjucheck.results.records import CaseResult, Results
+from conjucheck.results.measures import measure
+from conjucheck.results.records import Results
 
-MOST_ROWS = 12_000
 MOST_PLOTTED = 400
 MOST_DETAILS, MOST_DETAIL_BYTES = 200, 2_400_000
 
@@ -26,30 +25,19 @@ class CaseTable:
     details: dict[str, Markup] = field(default_factory=dict)
     points: Points = field(default_factory=Points)
 
-    def add_row(self, position: int, case: CaseResult, family: str, measures: Measures) -> None:
-        kinds = [label(case.labels.get(name, "")) for name in ("design", "V", "prior")]
-        words = [self.words.setdefault(w, len(self.words)) for w in [case.verdict, family, *kinds]]
-        evidence = measures.exact or measures.estimate
-        figures = [
-            evidence and abs(bounded(evidence.error)),
-            max(map(abs, measures.evidence_z + measures.posterior_z), default=None),
-            measures.worst_share,
-        ]
-        short = [None if value is None else float(f"{value:.2g}") for value in figures]
-        self.rows.append([position, case.id, *words, case.n, case.p, *short])
-
 
 def case_table(results: Results, survey: Survey) -> CaseTable:
-    table, room = CaseTable(), MOST_DETAIL_BYTES
+    table, room, chosen = CaseTable(), MOST_DETAIL_BYTES, survey.chosen(MOST_ROWS)
+    for row in map(survey.row, sorted(chosen)):
+        verdict, family, *kinds = row.words
+        words = [verdict, results.families.get(family, family), *map(label, kinds)]
+        numbered = [table.words.setdefault(word, len(table.words)) for word in words]
+        table.rows.append([row.id, *numbered, *row.numbers])
     show: Any = environment().get_template("parts.html").module
-    for rank, position in enumerate(survey.chosen(MOST_ROWS)):
+    for rank, position in enumerate(chosen[:MOST_PLOTTED]):
         case = results.cases[position]
-        measures = measure(case)
-        table.add_row(position, case, results.families.get(case.family, case.family), measures)
-        if rank < MOST_PLOTTED:
-            table.points.add(case, measures)
+        table.points.add(case, measure(case))
         if rank < MOST_DETAILS and room > 0:
             table.details[case.id] = detail = show.case(case)
             room -= len(detail.encode())
-    table.rows = [row[1:] for row in sorted(table.rows)]
     return table

@@ -50,9 +50,13 @@ def curves(marginal: Marginal) -> Curves:
 
 def squares(correlation: list[list[int]]) -> dict[tuple[bool, float], str]:
     """A Hinton diagram: for each sign (is it positive?) and width, a path of dots, one a cell."""
-    paths: dict[tuple[bool, float], str] = defaultdict(str)
+    cells = defaultdict[int, list[str]](list)
     for i, row in enumerate(correlation):
         for j, value in enumerate(row):
-            if size := round(_SHADES * (abs(value) / 100) ** 0.5):
-                paths[value > 0, round(0.92 * size / _SHADES, 2)] += f"M{j} {i}h0"
+            if value:
+                cells[value].append(f"M{j} {i}h0")
+    paths: dict[tuple[bool, float], str] = defaultdict(str)
+    for value, dots in cells.items():
+        size = round(_SHADES * (abs(value) / 100) ** 0.5)
+        paths[value > 0, round(0.92 * size / _SHADES, 2)] += "".join(dots)
     return paths

@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-from conjucheck.report import answers
+from conjucheck.report import answers, case_table, figures
 from conjucheck.report.case_view import ORDER
 from conjucheck.report.page import environment, write_page
 from conjucheck.report.survey import Survey
@@ -17,8 +17,6 @@ MOST_RUNS_LISTED, MOST_RUN_BYTES = 2000, 3_000_000
 
 def write_report(results: Results, path: Path | str, comparison: Comparison | None = None) -> None:
     """One run's report, with what changed since a baseline if a `comparison` is given."""
-    from conjucheck.report import case_table, figures  # which import Matplotlib
-
     survey = Survey(results)
     table = case_table.case_table(results, survey)
     write_page(

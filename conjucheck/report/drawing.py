@@ -16,12 +16,9 @@ import matplotlib
 from markupsafe import Markup, escape
 from matplotlib.figure import Figure
 
-INK, MUTED, RULE, PAPER = "#1c2430", "#586474", "#d9dee5", "#ffffff"
-BLUE, ORANGE, GREEN, RED, PURPLE = "#1764ab", "#b45f06", "#17753f", "#c0262d", "#7b4bb7"
-_VARIABLES = {
-    INK: "ink", MUTED: "muted", RULE: "rule", PAPER: "card",
-    BLUE: "blue", ORANGE: "orange", GREEN: "green", RED: "red", PURPLE: "purple",
-}  # fmt: skip
+from conjucheck.report.colours import BLUE, GREEN, INK, MUTED, ORANGE, PURPLE, RED, RULE, themed
+
+__all__ = ["BLUE", "GREEN", "INK", "MUTED", "ORANGE", "PURPLE", "RED", "RULE", "Drawing", "drawing"]
 
 _STYLE: Any = {
     "svg.fonttype": "none",
@@ -83,16 +80,12 @@ def _inline(figure: Figure, description: str) -> Markup:
     svg = re.sub(r"<style.*?</style>", "", svg[svg.index("<svg") :], count=1, flags=re.DOTALL)
     prefix = f"f{zlib.crc32((description + svg).encode()):x}"
 
-    def themed(match: re.Match[str]) -> str:
+    def rewritten(match: re.Match[str]) -> str:
         tag = re.sub(r'^<g id="[^"]*"', "<g", match[0])
         tag = re.sub(r'( id="|href="#|url\(#)', rf"\1{prefix}", tag)
         tag = re.sub(r"font-family: [^;\"]*", "font-family: inherit", tag)
         tag = re.sub(r"(\d\.\d\d)\d+(?![^(]*\))", r"\1", re.sub(r"\s+", " ", tag))
-        return re.sub(r"(?<=: )#[0-9a-f]{6}", lambda colour: _variable(colour[0]), tag)
+        return re.sub(r"(?<=: )#[0-9a-f]{6}", lambda colour: themed(colour[0]), tag)
 
-    svg = re.sub(r">\s+<", "><", re.sub(r"<[^>]+>", themed, svg))
+    svg = re.sub(r">\s+<", "><", re.sub(r"<[^>]+>", rewritten, svg))
     return Markup(f'<svg class="plot" role="img" aria-label="{escape(description)}"{svg[4:]}')
-
-
-def _variable(colour: str) -> str:
-    return f"var(--{_VARIABLES[colour]},{colour})" if colour in _VARIABLES else colour

@@ -6,11 +6,11 @@ from typing import Any
 
 from jinja2 import ChoiceLoader, Environment, FileSystemLoader, PackageLoader, StrictUndefined
 from latex2mathml.converter import convert
-from markdown_it import MarkdownIt
 from markupsafe import Markup
 
 from conjucheck.report import case_view, wording
 from conjucheck.results.files import replacing
+from conjucheck.results.measures import LARGEST
 
 _HERE = "conjucheck.report"
 
@@ -27,6 +27,8 @@ def write_page(
 
 def write_markdown_page(title: str, markdown: str, path: Path | str) -> None:
     """Publish Markdown with tables as a page. Any HTML in it stays text, and nothing is fetched."""
+    from markdown_it import MarkdownIt  # which no run needs
+
     parser = MarkdownIt("commonmark", {"html": False}).enable("table").disable("image")
     body = parser.render(markdown)
     body = body.replace("<table>", '<div class="scroll" tabindex="0"><table class="wraps">')
@@ -56,7 +58,7 @@ def environment(package: str | Path = _HERE) -> Environment:
     )
     for name in ("number", "percent", "counted", "duration", "label", "oracle", "public"):
         made.filters[name] = getattr(wording, name)
-    made.globals |= {"math": _math, "case_view": case_view}
+    made.globals |= {"math": _math, "case_view": case_view, "LARGEST": LARGEST}
     made.policies["json.dumps_kwargs"] = {"separators": (",", ":"), "ensure_ascii": False}
     return made
 

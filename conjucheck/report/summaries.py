@@ -69,7 +69,7 @@ def _failure(failure: Failure) -> Iterator[str]:
     yield from map(_text, failure.diagnosis)
     if failure.shrunk:
         arguments = "\n".join(f"{name} = {value}" for name, value in failure.shrunk.items())
-        yield from ["Smallest failing case:", _code(arguments)]
+        yield from ["Smallest failing case found:", _code(arguments)]
     if failure.replay:
         yield from ["Replay it:", _code(failure.replay)]
 

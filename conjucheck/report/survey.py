@@ -1,17 +1,20 @@
 """One pass over a run's cases, which keeps totals and a few numbers a case, but no case."""
 
 import math
+import sys
 from array import array
 from collections import Counter, defaultdict
 from dataclasses import dataclass, field
+from functools import lru_cache
 
 import numpy as np
 
 from conjucheck.report.case_view import ORDER
-from conjucheck.results.measures import Measures, Tally, measure, share_used
+from conjucheck.results.measures import Measures, Tally, bounded, measure, share_used
 from conjucheck.results.records import CaseResult, Check, Diagnostics, Results
 
 GROUPINGS = ("family", "design", "V", "prior", "hardship")
+MOST_ROWS = 12_000
 _SAMPLED_PER_WORST = 3
 _MOST_DOUBTS = 5
 
@@ -44,6 +47,28 @@ class Sampling:
         self.retried += found.attempts > 1
 
 
+@dataclass(frozen=True, slots=True)
+class Row:
+    """A case, as the table of cases has it."""
+
+    id: str
+    words: tuple[str, ...]  # its verdict, family, design, V and prior
+    numbers: tuple[float | None, ...]  # n, p, the evidence's error, the largest z and share
+
+    @classmethod
+    def of(cls, case: CaseResult, measures: Measures) -> "Row":
+        kinds = [case.labels.get(name, "") for name in ("design", "V", "prior")]
+        evidence = measures.exact or measures.estimate
+        figures = [
+            evidence and abs(bounded(evidence.error)),
+            max(map(abs, measures.evidence_z + measures.posterior_z), default=None),
+            measures.worst_share,
+        ]
+        short = [None if value is None else float(f"{value:.2g}") for value in figures]
+        words = map(sys.intern, [case.verdict, case.family, *kinds])
+        return cls(case.id, tuple(words), (case.n, case.p, *short))
+
+
 class Survey:
     def __init__(self, results: Results) -> None:
         self.total, self.sampling = Tally(), Sampling()
@@ -56,7 +81,7 @@ class Survey:
         self.doubts: list[tuple[str, Check]] = []  # from the first few inconclusive cases
         self.evidence_z, self.posterior_z = Histogram(), Histogram()
         self.failures: dict[str, int] = {}  # the positions of the cases that are explained
-        self._severities = array("f")
+        self._cases, self._rows, self._severities = results.cases, list[Row](), array("f")
         explained = {failure.case_id for failure in results.failures}
         for position, case in enumerate(results.cases):
             self._add(case, measure(case))
@@ -76,6 +101,8 @@ class Survey:
         if case.diagnostics:
             self.sampling.add(case.diagnostics)
         self._add_checks(case)
+        if len(self._rows) < MOST_ROWS:
+            self._rows.append(Row.of(case, measures))
         closeness = math.log10(max(measures.worst_share or 0, 1e-20))
         self._severities.append(closeness - 1000 * ORDER[case.verdict])
 
@@ -86,8 +113,7 @@ class Survey:
                 continue
             self.checks += 1
             self.retested += bool(check.retests)
-            name, bracket, _ = check.quantity.partition("[")
-            quantity = self.quantities[check.oracle, f"{name}[j]" if bracket else name]
+            quantity = self.quantities[check.oracle, _for_any_index(check.quantity)]
             quantity.counts[check.verdict] += 1
             if (share := share_used(check)) is not None:
                 quantity.worst_share = max(share, quantity.worst_share or 0)
@@ -98,6 +124,13 @@ class Survey:
     def oracles(self) -> set[str]:
         """Those that checked something."""
         return {oracle for oracle, _ in self.quantities} - {"subject"}
+
+    def row(self, position: int) -> Row:
+        """Only the first are kept, so that memory doesn't grow with a run."""
+        if position < len(self._rows):
+            return self._rows[position]
+        case = self._cases[position]
+        return Row.of(case, measure(case))
 
     def chosen(self, most: int) -> list[int]:
         """Positions of cases. Any beginning of the list has the worst ones and a random sample."""
@@ -112,6 +145,12 @@ class Survey:
         return list(dict.fromkeys(mixed))[:most]
 
 
+@lru_cache(maxsize=1024)
+def _for_any_index(quantity: str) -> str:
+    name, bracket, _ = quantity.partition("[")
+    return f"{name}[j]" if bracket else name
+
+
 class Histogram:
     """Of standardised errors. The outer bins take everything beyond them."""
 
@@ -121,6 +160,7 @@ class Histogram:
         self.counts = [0] * (2 * self.REACH * self.PER_UNIT)
 
     def add(self, values: list[float]) -> None:
+        counts, middle, last = self.counts, self.REACH * self.PER_UNIT, len(self.counts) - 1
         for z in values:
-            place = int((min(max(z, -self.REACH), self.REACH) + self.REACH) * self.PER_UNIT)
-            self.counts[min(place, len(self.counts) - 1)] += 1
+            place = int(z * self.PER_UNIT + middle)
+            counts[0 if place < 0 else last if place > last else place] += 1

@@ -4,6 +4,8 @@ import math
 import re
 from pathlib import Path
 
+from conjucheck.results.measures import LARGEST
+
 MISSING = "–"
 MOST_CHARACTERS = 2000
 
@@ -35,19 +37,22 @@ _UNPRINTABLE = re.compile(r"\x1b\[[0-9;]*m|[\x00-\x08\x0b-\x1f\x7f\ud800-\udfff\
 
 def number(value: float | None, digits: int = 2) -> str:
     """To so many significant digits, with a real minus sign and a power of ten if it needs one."""
-    if value is None or math.isnan(value):
-        return MISSING
-    if math.isinf(value):
-        return "∞" if value > 0 else "−∞"
-    mantissa, exponent = f"{value:.{digits - 1}e}".split("e")
-    if value and not -4 <= int(exponent) < max(digits, 6):
-        if digits > 4:
-            mantissa = mantissa.rstrip("0").rstrip(".")
-        return f"{mantissa}×{power_of_ten(int(exponent))}".replace("-", "−")
-    plain = f"{float(f'{mantissa}e{exponent}'):.{max(digits - 1 - int(exponent), 0)}f}"
-    if "." in plain and (digits > 4 or not value):
-        plain = plain.rstrip("0").rstrip(".")
-    return plain.replace("-", "−") if value else "0"
+    if not value:
+        return MISSING if value is None else "0"
+    if not math.isfinite(value):
+        return MISSING if math.isnan(value) else "∞" if value > 0 else "−∞"
+    if abs(value) == LARGEST:  # which stands for any larger error
+        return ("≥ " if value > 0 else "≤ −") + power_of_ten(math.log10(LARGEST))
+    rounded = f"{value:.{digits - 1}e}"
+    shown, _, exponent = rounded.partition("e")
+    power, times = int(exponent), ""
+    if not -4 <= power < max(digits, 6):
+        times = f"×{power_of_ten(power)}"
+    elif power:
+        shown = f"{float(rounded):.{max(digits - 1 - power, 0)}f}"
+    if digits > 4 and "." in shown:
+        shown = shown.rstrip("0").rstrip(".")
+    return shown.replace("-", "−") + times
 
 
 def power_of_ten(exponent: float) -> str:

@@ -5,7 +5,7 @@
   const SEVERITY = ["fail", "inconclusive", "pass"];
   const byId = (id) => document.getElementById(id);
   const make = (tag, properties) => Object.assign(document.createElement(tag), properties);
-  const { words, rows } = JSON.parse(byId("case-data").textContent);
+  const { words, rows, cutOff } = JSON.parse(byId("case-data").textContent);
   const isWord = (column) => column > 0 && column < FIRST_NUMBER;
   rows.forEach((row, position) => {
     row.position = position;
@@ -19,6 +19,7 @@
 
   function figure(value) {
     if (value === null) return "–";
+    if (value === cutOff.value) return cutOff.words;
     if (value === 0 || (value >= 1e-4 && value < 1e6)) return value < 10 && value ? value.toPrecision(2) : String(value);
     const [mantissa, exponent] = value.toExponential(1).split("e");
     return `${mantissa}×10${String(+exponent).replace(/./g, (sign) => "⁰¹²³⁴⁵⁶⁷⁸⁹"[sign] ?? "⁻")}`;

@@ -8,7 +8,7 @@ from markdown_it import MarkdownIt
 
 import conjucheck
 from conjucheck import cli
-from conjucheck.report import figures, write_junit, write_markdown
+from conjucheck.report import write_junit, write_markdown
 from conjucheck.results.comparison import Change, compare
 from conjucheck.results.files import write_results
 from conjucheck.results.records import Failure
@@ -19,7 +19,6 @@ MARKUP = "<b>x</b> ]]> [a](b) *c* | `d` &amp;\n# e ```"
 @pytest.fixture
 def run(built, tmp_path, monkeypatch, capsys):
     monkeypatch.chdir(tmp_path)
-    monkeypatch.setattr(figures, "draw", lambda *_: {})  # slow, and tested with the pages
     for name, options in {
         "good": {},
         "bad": {"fail": (2,)},

@@ -1,5 +1,7 @@
 import json
 import re
+import subprocess
+import sys
 from dataclasses import replace
 from pathlib import Path
 
@@ -8,6 +10,7 @@ import pytest
 from conjucheck.report import write_combined_report, write_markdown_page, write_report
 from conjucheck.report.survey import Survey
 from conjucheck.report.wording import number, public
+from conjucheck.results.files import write_results
 from conjucheck.results.records import Check, SubjectRecord
 
 
@@ -63,6 +66,17 @@ def test_absurd_claims_are_drawn(render, built, claimed):
     page = render(replace(results, cases=[replace(results.cases[0], checks=checks)]))
     assert page.count('<svg class="plot"') == 7
     assert not re.search(r"\b(nan|NaN|Infinity)\b", page)
+    assert ("≥ 10⁵⁰ nats" in page) == (claimed > 1e50)  # where it is cut off
+
+
+def test_a_report_is_rendered_without_matplotlib(built, tmp_path):
+    write_results(built(4), tmp_path / "results.json")
+    code = (
+        "import sys, pathlib; from conjucheck.report.rendering import render; "
+        "render(pathlib.Path()); assert 'matplotlib' not in sys.modules"
+    )
+    subprocess.run([sys.executable, "-c", code], cwd=tmp_path, check=True)
+    assert '<svg class="plot"' in (tmp_path / "report.html").read_text(encoding="utf-8")
 
 
 def test_a_long_run_stays_small_and_keeps_its_worst_cases(render, built):
