@@ -4,20 +4,71 @@ import numpy as np
 import pymc as pm
 import pytensor
 import pytensor.tensor as pt
-from scipy import special, stats
+import pytest
+from pytensor.compile.mode import Mode
+from pytensor.sparse import structured_dot
+from scipy import linalg, sparse, special, stats
 
 from mcmc_reference.batched import batched
 
 
-def test_shared_data_may_change_shape_between_calls(rng):
-    X, point = pytensor.shared(np.zeros((1, 1))), pt.vector()
+@pytest.mark.parametrize(("n", "p"), [(5, 2), (2500, 4), (0, 3)])
+def test_shared_data_are_read_when_the_function_is_made(n, p, rng):
+    data, point = rng.normal(size=(n, p)), pt.vector(shape=(p,))
+    X = pytensor.shared(data)
     function = batched(point, pt.softplus(X @ point).sum())
-    for n, p in ((5, 2), (700, 4), (0, 3)):
-        X.set_value(rng.normal(size=(n, p)))
-        rows = rng.normal(size=(1000, p))
-        expected = np.logaddexp(0, rows @ X.get_value().T).sum(axis=1)
+    X.set_value(np.zeros((1, p)))
+    rows = rng.normal(size=(200, p))
+    np.testing.assert_allclose(function(rows), np.logaddexp(0, rows @ data.T).sum(axis=1))
+    assert function(np.empty((0, p))).shape == (0,)
+
+
+def test_a_sum_of_softplus_keeps_its_relative_precision():
+    point = pt.vector(shape=(2,))
+    rows = np.array([[-700, -650], [-40, -30], [-1, -1], [0, 0], [800, -np.inf], [np.inf, 1]])
+    values = batched(point, pt.softplus(point).sum())(rows)
+    np.testing.assert_allclose(values, np.logaddexp(0, rows).sum(axis=1), rtol=1e-14)
+
+
+U = np.linspace(-2, 2, 12)
+COUNTS = np.arange(12) % 3
+LIKELIHOODS = {
+    "logit": lambda h: (pm.Bernoulli.dist(logit_p=h[0] * U + h[1]), COUNTS % 2),
+    "logit of NaN": lambda h: (pm.Bernoulli.dist(logit_p=pt.sqrt(h[0]) * U), COUNTS % 2),
+    "binomial": lambda h: (pm.Binomial.dist(2, logit_p=h[0] * U), COUNTS),
+    "invalid scale": lambda h: (pm.Normal.dist(h[0] * U, h[1]), U),
+    "skew normal": lambda h: (pm.SkewNormal.dist(h[0], mu=h[1] * U), U),
+    "ordinal": lambda h: (pm.OrderedLogistic.dist(h[0] * U, pt.exp(h[1:]).cumsum()), COUNTS),
+    "free Cholesky factor": lambda h: (
+        pm.MvNormal.dist(h[:2], chol=pt.stack([[pt.exp(h[0]), 0], [h[1], pt.exp(h[2])]])),
+        U.reshape(6, 2),
+    ),
+}
+
+
+@pytest.mark.parametrize("name", LIKELIHOODS)
+def test_likelihoods_match_pymcs_own_function(name, rng):
+    point, rows = pt.vector(shape=(3,)), rng.normal(size=(20, 3))
+    value = pm.logp(*LIKELIHOODS[name](point)).sum()
+    with pytensor.config.change_flags(cxx=""), np.errstate(invalid="ignore"):
+        one = pm.compile([point], value, mode=Mode("py", "fast_compile"))
+        expected = [one(row) for row in rows]
+    np.testing.assert_allclose(batched(point, value)(rows), expected, rtol=1e-7)
+
+
+@pytest.mark.parametrize("lower", [True, False])
+@pytest.mark.parametrize("unit_diagonal", [True, False])
+@pytest.mark.parametrize("shape", [(4,), (4, 2)])
+def test_triangular_solves_match_scipy_for_few_rows_and_many(lower, unit_diagonal, shape, rng):
+    point, b = pt.vector(shape=(16,)), rng.normal(size=shape)
+    options = {"lower": lower, "unit_diagonal": unit_diagonal}
+    function = batched(
+        point, pt.linalg.solve_triangular(point.reshape((4, 4)), b, **options).ravel()
+    )
+    for count in (2, 9):
+        rows = rng.normal(size=(count, 16))
+        expected = [linalg.solve_triangular(x.reshape(4, 4), b, **options).ravel() for x in rows]
         np.testing.assert_allclose(function(rows), expected)
-    assert function(np.empty((0, 3))).shape == (0,)
 
 
 def test_an_invalid_parameter_spoils_only_its_own_row():
@@ -50,6 +101,20 @@ def test_a_graph_with_a_loop():
     with pytensor.config.change_flags(mode="FAST_COMPILE", cxx=""):
         sums = pytensor.scan(lambda x, s: s / 2 + x, point, pt.zeros(()), return_updates=False)
         np.testing.assert_allclose(batched(point, sums[-1])([[4.0, 2, 1], [0, 0, 1]]), [3, 1])
+
+
+def test_a_graph_with_a_branch():
+    point = pt.vector()
+    with pytensor.config.change_flags(mode="FAST_COMPILE", cxx=""):
+        function = batched(point, pytensor.ifelse(point[0] > 0, point[:1], point[1:]).sum())
+    np.testing.assert_allclose(function([[4.0, 2, 1], [-1, 2, 1]]), [4, 3])
+
+
+def test_shared_sparse_data(rng):
+    point, rows = pt.vector(shape=(3,)), rng.normal(size=(5, 3))
+    X = pytensor.shared(sparse.csr_matrix(np.diag([1.0, 0, 2])))
+    function = batched(point, structured_dot(X, point[:, None]).sum())
+    np.testing.assert_allclose(function(rows), rows @ [1, 0, 2])
 
 
 def test_memory_follows_the_batch_and_not_the_rows(rng):

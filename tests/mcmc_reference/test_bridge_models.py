@@ -135,6 +135,16 @@ def test_unsupported_models_are_refused(build, message):
         bridge(model, None)
 
 
+@pytest.mark.filterwarnings("ignore:The `pymc.dims` module is experimental")
+def test_a_model_in_pymc_dims_is_refused():
+    import pymc.dims as pmd
+
+    with pm.Model(coords={"kind": list("ab")}) as model:
+        pmd.Normal("mu", dims="kind")
+    with pytest.raises(mr.InvalidArgumentError, match=r"'mu' is a pymc\.dims variable"):
+        bridge(model, None)
+
+
 def test_swapped_or_missing_arguments_are_named(location):
     with pytest.raises(mr.InvalidArgumentError, match=r"model must be a pymc\.Model"):
         bridge({}, location)

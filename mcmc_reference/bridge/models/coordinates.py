@@ -32,10 +32,10 @@ class Coordinates:
     def dimension(self) -> int:
         return sum(map(prod, self._value_shapes))
 
-    def function(self, graph: Any) -> Callable[[np.ndarray], np.ndarray]:
+    def function(self, graph: Any, simplify: bool = True) -> Callable[[np.ndarray], np.ndarray]:
         """A graph of the model's variables, or of their values, as a function of points (m, d)."""
         (graph,) = self.model.replace_rvs_by_values([graph])
-        return _of_flat(graph, self._values, self._value_shapes)
+        return _of_flat(graph, self._values, self._value_shapes, simplify)
 
     def density(self, terms: Sequence[Any], points: np.ndarray) -> tuple[Any, np.ndarray]:
         """The log density of the model's `terms`, with Jacobians, and `points` (..., d) for it.
@@ -81,11 +81,11 @@ class Coordinates:
             values.append(transform.forward(stand_in, *rv.owner.inputs) if transform else stand_in)
         observed = {rv: self.model.rvs_to_values[rv] for rv in self.model.observed_RVs}
         graph = clone_replace(_flattened(values), stand_ins | observed)
-        return _of_flat(graph, list(stand_ins.values()), self.shapes)
+        return _of_flat(graph, list(stand_ins.values()), self.shapes, simplify=False)
 
     @cached_property
     def _backward(self) -> Callable[[np.ndarray], np.ndarray]:
-        return self.function(_flattened(self.variables))
+        return self.function(_flattened(self.variables), simplify=False)
 
 
 def _flattened(arrays: Sequence[Any]) -> Any:
@@ -93,7 +93,7 @@ def _flattened(arrays: Sequence[Any]) -> Any:
 
 
 def _of_flat(
-    graph: Any, inputs: Sequence[Any], shapes: Sequence[tuple[int, ...]]
+    graph: Any, inputs: Sequence[Any], shapes: Sequence[tuple[int, ...]], simplify: bool
 ) -> Callable[[np.ndarray], np.ndarray]:
     ends = np.cumsum([0, *map(prod, shapes)]).tolist()
     point = pt.vector("point", shape=(ends[-1],), dtype="float64")
@@ -103,7 +103,7 @@ def _of_flat(
         )
         for variable, shape, start, end in zip(inputs, shapes, ends, ends[1:], strict=False)
     }
-    return batched(point, clone_replace(graph, pieces))
+    return batched(point, clone_replace(graph, pieces), simplify=simplify)
 
 
 def _same(before: np.ndarray, after: np.ndarray) -> np.ndarray:

@@ -19,6 +19,7 @@ from pymc.logprob.transforms import (
     LogOddsTransform,
     LogTransform,
 )
+from pytensor.graph.basic import equal_computations
 from pytensor.tensor.random.op import RandomVariable
 
 from mcmc_reference.bridge.models.coordinates import Coordinates
@@ -70,8 +71,8 @@ def _is_default(transform: Any, rv: Any, probe: Probe) -> bool:
         return True
     if type(transform) is not type(default):
         return False
-    value = default.forward(rv, *rv.owner.inputs)
-    return not probe(transform.forward(rv, *rv.owner.inputs) - value).any()
+    ours, usual = (each.forward(rv, *rv.owner.inputs) for each in (transform, default))
+    return equal_computations([ours], [usual]) or not probe(ours - usual).any()
 
 
 def _exchangeable(rv: Any, probe: Probe) -> bool:

@@ -12,6 +12,7 @@ from pymc.distributions.multivariate import CARRV, ICARRV, LKJCorrRV, _LKJCholes
 from pymc.distributions.simulator import SimulatorRV
 from pymc.variational.minibatch_rv import MinibatchRandomVariable
 from pytensor.graph.traversal import ancestors
+from pytensor.tensor import TensorVariable
 from pytensor.tensor.random.op import RandomVariable
 
 from mcmc_reference.errors import InvalidArgumentError, UnnormalizedPriorError
@@ -30,6 +31,12 @@ def check_model(model: Any) -> None:
         raise InvalidArgumentError(f"model must be a pymc.Model, not {type(model).__name__}")
     if not model.free_RVs:
         raise InvalidArgumentError("model has no free variables: its evidence is its likelihood")
+    for rv in model.basic_RVs:
+        if not isinstance(rv, TensorVariable):
+            raise InvalidArgumentError(
+                f"{rv.name!r} is a pymc.dims variable, and those are not supported. Write the "
+                "model with pymc's own distributions, under the same names: the draws still serve."
+            )
     for rv in model.free_RVs:
         if not rv.dtype.startswith("float") or made_of(model, rv, (CensoredRV, _HurdleRV)):
             raise InvalidArgumentError(

@@ -1,0 +1,126 @@
+"""Run a PyTensor graph node by node.
+
+PyTensor's Python linker checks and copies at every node, which on arrays that fit in the cache
+takes longer than the arithmetic. Here the commonest nodes call NumPy directly.
+"""
+
+from collections import defaultdict
+from collections.abc import Callable
+from functools import partial
+from math import prod
+from typing import Any
+
+import numpy as np
+from pytensor.compile import SharedVariable
+from pytensor.graph.basic import Constant
+from pytensor.graph.fg import FunctionGraph
+from pytensor.scalar import Cast, Identity, Second
+from pytensor.tensor.blockwise import Blockwise
+from pytensor.tensor.elemwise import CAReduce, Elemwise
+from scipy.linalg import blas
+
+
+class Program:
+    """The graph `output` of the one variable `points`, as a function."""
+
+    def __init__(self, points: Any, output: Any) -> None:
+        nodes = FunctionGraph(outputs=[output], clone=False).toposort()
+        variables = [points, output, *(v for node in nodes for v in node.inputs + node.outputs)]
+        cells = {v: [_known_value(v)] for v in variables}
+        last_use = {v: node for node in nodes for v in node.inputs if v.owner}
+        spent = defaultdict(list)
+        for variable, node in last_use.items():
+            spent[node].append(cells[variable])
+        self._input, self._output = cells[points], cells[output]
+        self._steps = [
+            (_thunk(node, cells), [cells[v] for v in node.outputs], spent[node]) for node in nodes
+        ]
+
+    def __call__(self, points: np.ndarray) -> np.ndarray:
+        return self._run(points, None)
+
+    def width(self, points: np.ndarray) -> int:
+        """The size of the largest array that is made from these points."""
+        sizes = [1, points.size]
+        self._run(points, sizes)
+        return max(sizes)
+
+    def _run(self, points: np.ndarray, sizes: list[int] | None) -> Any:
+        self._input[0] = points
+        for thunk, made, spent in self._steps:
+            thunk()
+            if sizes is not None:
+                sizes += [np.size(cell[0]) for cell in made]
+            for cell in spent:
+                cell[0] = None
+        # An operation may write its next result over one that is left in its cell.
+        return np.copy(self._output[0])
+
+
+def _known_value(variable: Any) -> Any:
+    if isinstance(variable, SharedVariable):
+        return variable.get_value(borrow=True)
+    return variable.data if isinstance(variable, Constant) else None
+
+
+def _thunk(node: Any, cells: dict[Any, list[Any]]) -> Callable[[], object]:
+    computed = {variable: [True] for variable in node.inputs + node.outputs}
+    thunk = node.op.make_thunk(node, cells, computed, [], impl="py")
+    function = _numpy_function(node)
+    if function is None:
+        return thunk
+    inputs, output = [cells[v] for v in node.inputs], cells[node.outputs[0]]
+    dtype = node.outputs[0].dtype
+
+    def run() -> None:
+        output[0] = np.asarray(function(*[cell[0] for cell in inputs]), dtype)
+
+    return run
+
+
+def _numpy_function(node: Any) -> Callable[..., Any] | None:
+    op = node.op
+    if isinstance(op, Blockwise) and type(op.core_op).__name__ == "SolveTriangular":
+        return partial(_solve_triangular, op.core_op)
+    if isinstance(op, Elemwise) and isinstance(op.scalar_op, Cast | Identity):
+        return np.asarray
+    if isinstance(op, Elemwise) and isinstance(op.scalar_op, Second):
+        return lambda a, b: np.broadcast_arrays(a, b)[1]
+    # Without a float64 among its arguments, NumPy may work in less precision than PyTensor would.
+    if not isinstance(op, Elemwise | CAReduce) or all(v.dtype != "float64" for v in node.inputs):
+        return None
+    if isinstance(op, CAReduce):
+        return partial(op.ufunc.reduce, axis=op.axis)
+    if op.nfunc is np.where:
+        return _switch
+    return op.nfunc if op.nfunc_spec and op.nfunc_spec[1:] == (len(node.inputs), 1) else None
+
+
+def _switch(condition: np.ndarray, a: np.ndarray, b: np.ndarray) -> np.ndarray:
+    """Most switches guard a support or a parameter, and go the same way at every point."""
+    count = np.count_nonzero(condition)
+    chosen = a if count else b
+    if count in (0, condition.size) and chosen.shape == np.broadcast(condition, a, b).shape:
+        return chosen
+    return np.where(condition, a, b)
+
+
+def _solve_triangular(op: Any, matrix: np.ndarray, b: np.ndarray) -> np.ndarray:
+    """Loop over the unknowns or over the systems, whichever are fewer.
+
+    PyTensor always does the second, and a multivariate normal has a system for each observation.
+    """
+    columns = b[..., None] if op.b_ndim == 1 else b
+    stack, size = np.broadcast_shapes(matrix.shape[:-2], columns.shape[:-2]), matrix.shape[-1]
+    x = np.array(np.broadcast_to(columns, stack + columns.shape[-2:]), float)
+    if prod(stack) < size:
+        matrix = np.broadcast_to(matrix, (*stack, size, size))
+        for i in np.ndindex(stack):
+            x[i] = blas.dtrsm(1.0, matrix[i], x[i], lower=op.lower, diag=op.unit_diagonal)
+    else:
+        for j in range(size) if op.lower else reversed(range(size)):
+            known = slice(j) if op.lower else slice(j + 1, size)
+            x[..., j, :] -= np.einsum("...i,...ik->...k", matrix[..., j, known], x[..., known, :])
+            if not op.unit_diagonal:
+                x[..., j, :] /= matrix[..., j, j, None]
+    return x[..., 0] if op.b_ndim == 1 else x
