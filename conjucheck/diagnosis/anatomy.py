@@ -73,6 +73,7 @@ def _covariance(s: Parts) -> Anatomy:
         "the inverse of Λₙ's diagonal alone": np.diag(1 / np.diag(s.Lambda_n)),
         "Λₙ⁻¹ squared, as if Λₙ⁻¹ were its own root": s.V_n @ s.V_n,
     }
+    lookalikes["Λₙ inverted entry by entry, not as a matrix"] = 1 / s.Lambda_n
     L, K = np.linalg.cholesky(s.V_n), np.linalg.inv(np.linalg.cholesky(s.Lambda_n))
     lookalikes["LᵀL, where Λₙ⁻¹ = LLᵀ: a Cholesky factor is transposed"] = L.T @ L
     lookalikes["(LᵀL)⁻¹, where Λₙ = LLᵀ: a Cholesky factor is transposed"] = K @ K.T
@@ -92,6 +93,8 @@ def _mean(s: Parts) -> Anatomy:
     uncentred = s.sizes.A[: s.n, s.sizes.slopes]
     without_centring = np.linalg.pinv(uncentred.T @ uncentred + s.Lambda0)
     return Anatomy(own, stray, {
+        "Λₙμₙ: the factor Λₙ⁻¹ is missing": s.Lambda_n @ s.mu_n,
+        "what Λₙ in place of Λₙ⁻¹ gives": s.Lambda_n @ s.Lambda_n @ s.mu_n,
         "the least-squares estimate, without the prior": np.linalg.pinv(s.X) @ s.Y,
         "what centring y but not X gives": without_centring @ (s.X.T @ s.Y + s.Lambda0 @ s.mu0),
     })  # fmt: skip
@@ -123,7 +126,12 @@ def _quadratic_forms(s: Parts) -> Anatomy:
         "½ yᵀVy": Y.T @ s.case.V @ Y / 2,
         "−½ μₙᵀΛₙ⁻¹μₙ": -s.mu_n.T @ s.V_n @ s.mu_n / 2,
         "½ μ₀ᵀμ₀": s.mu0.T @ s.mu0 / 2,
+        "½ (μₙ − μ₀)ᵀΛₙ(μₙ − μ₀)": shift.T @ s.Lambda_n @ shift / 2,
+        "½ μₙᵀΛ₀μₙ": s.mu_n.T @ s.Lambda0 @ s.mu_n / 2,
     }
+    raw = Y - s.case.with_offset(s.case.X) @ s.sizes.mean
+    stray["½ (y − Xμₙ)ᵀ(y − Xμₙ)"] = raw.T @ raw / 2
+    stray["½ (y − Xμₙ)ᵀV(y − Xμₙ)"] = raw.T @ s.case.V @ raw / 2
     if s.Lambda0.any():
         stray["½ μ₀ᵀΛ₀⁻¹μ₀"] = s.mu0.T @ inverse(s.Lambda0) @ s.mu0 / 2
     return Anatomy(own, stray)
@@ -172,7 +180,17 @@ def _evidence(s: Parts) -> Anatomy:
         "½ log n": k * np.log(n) / 2,
         "log 2": np.log(2),
     }
-    lookalikes = {}
+    own, whole = evidence_terms(s.sizes), s.exact["log_evidence"]
+    lookalikes = {
+        "the evidence itself, not its logarithm": np.exp(whole),
+        "a logarithm to base 10, not a natural one": whole / np.log(10),
+        "a logarithm to base 2, not a natural one": whole / np.log(2),
+        "the right one divided by n": whole / n,
+    }
+    for name in [name for name in own if k > 1 and ("log|" in name or "2π" in name)]:
+        term = f"({name})" if name.startswith("−") else name
+        own[f"outcomes × {term}"] = value = own.pop(name)
+        stray[f"(outcomes − 1) × {term}"] = value * (k - 1) / k
     if prior.g:
         stray["(p/2) log(1 + g)"] = p * np.log1p(prior.g) / 2
         stray["½ log(1 + g)"] = np.log1p(prior.g) / 2
@@ -184,14 +202,12 @@ def _evidence(s: Parts) -> Anatomy:
         a_n, log_b = float(s.exact["shape"]), np.log(s.exact["rate"][0, 0])
         stray |= {"log bₙ": log_b, "E[log τ]": special.digamma(a_n) - log_b}
         stray |= {"a₀ log 2": prior.shape * np.log(2), "aₙ log 2": a_n * np.log(2)}
-        rest = s.exact["log_evidence"] - special.gammaln(a_n) + a_n * log_b
+        rest = whole - special.gammaln(a_n) + a_n * log_b
         of_reciprocal = log_b - np.log(a_n - 1)  # log E[1/τ]
-        lookalikes["what leaving out the Jacobian of log τ gives"] = (
-            s.exact["log_evidence"] + of_reciprocal
-        )
+        lookalikes["what leaving out the Jacobian of log τ gives"] = whole + of_reciprocal
         for name, a in s.other_shapes.items():
             lookalikes[f"what aₙ = {name} gives"] = rest + special.gammaln(a) - a * log_b
-    return Anatomy(evidence_terms(s.sizes), stray, lookalikes)
+    return Anatomy(own, stray, lookalikes)
 
 
 def _bayes_factor(s: Parts) -> Anatomy:
@@ -206,7 +222,9 @@ def _predictive_mean(s: Parts) -> Anatomy:
     own = {"X̃μₙ": s.case.new.X @ s.mu_n, "V_cross P(y − Xμₙ)": s.case.forecast.gain @ residual}
     if s.case.family.offset:
         own["the offset"] = np.ones((len(s.case.new.X), 1)) @ s.sizes.mean[:1]
-    return Anatomy(own)
+    stray = {"X̃μ₀": s.case.new.X @ s.mu0}
+    stray["X̃ times the least-squares estimate"] = s.case.new.X @ np.linalg.pinv(s.X) @ s.Y
+    return Anatomy(own, stray)
 
 
 def _predictive_scale(s: Parts) -> Anatomy:
@@ -217,12 +235,19 @@ def _predictive_scale(s: Parts) -> Anatomy:
     spread = forecast.design @ s.sizes.R_inverse
     of_slopes, noise = spread[:, s.sizes.slopes], f"{factor or 'σ² '}V_new"
     own = {noise: s.variance * forecast.V, f"{factor}X̃Λₙ⁻¹X̃ᵀ": of_slopes @ of_slopes.T}
-    stray = {}
+    stray = {f"{factor}X̃ΛₙX̃ᵀ": new.X @ s.Lambda_n @ new.X.T}
+    if s.Lambda0.any():
+        stray[f"{factor}X̃Λ₀⁻¹X̃ᵀ"] = new.X @ inverse(s.Lambda0) @ new.X.T
+    if s.sizes.known:
+        stray["σ² X̃Λₙ⁻¹X̃ᵀ"] = s.variance * of_slopes @ of_slopes.T
     if s.case.family.offset:
         own[f"{factor}the offset's variance"] = np.outer(spread[:, 0], spread[:, 0])
         stray[f"{factor}X̃Λₙ⁻¹X̃ᵀ at uncentred X̃"] = new.X @ s.V_n @ new.X.T
     own, stray = ({name: np.kron(M, of_noise) for name, M in t.items()} for t in (own, stray))
     lookalikes = {}
+    if s.sizes.k == 1:
+        stray |= {"V_new": forecast.V, "X̃Λₙ⁻¹X̃ᵀ": of_slopes @ of_slopes.T}
+        stray = {name: M for name, M in stray.items() if name not in own}
     if df is not None:
         lookalikes["the Student t's covariance, not its scale"] = scale * df / (df - 2)
         lookalikes["without its factor bₙ/aₙ"] = scale / of_noise[0, 0]
@@ -231,7 +256,9 @@ def _predictive_scale(s: Parts) -> Anatomy:
 
 def _predictive_variance(s: Parts) -> Anatomy:
     whole = vars(_predictive_scale(s)).values()
-    return Anatomy(*({name: np.diag(M) for name, M in terms.items()} for terms in whole))
+    own, stray, _ = ({name: np.diag(M) for name, M in terms.items()} for terms in whole)
+    root = np.sqrt(s.exact["predictive_variance"])
+    return Anatomy(own, stray, {"the standard deviation, not the variance": root})
 
 
 def _predictive_marginal_scale(s: Parts) -> Anatomy:

@@ -5,6 +5,7 @@ from dataclasses import replace
 from typing import Any
 
 import numpy as np
+from scipy.linalg import block_diag
 
 from conjucheck.cases.case import Case
 from conjucheck.cases.covariances import Noise
@@ -66,14 +67,45 @@ def first_rows(case: Case, n: int) -> Case:
 
 
 def first_columns(case: Case, p: int) -> Case:
-    for change in (
+    return _in_turn(
+        case,
         design(lambda X: X[:, :p]),
         new_rows("X", lambda X: X[:, :p]),
         prior(MEAN, lambda mean: mean[:p]),
         prior(MATRIX, lambda M: M[:p, :p]),
-    ):
+    )
+
+
+def another_row(case: Case) -> Case:
+    """Of the size of the others, and with noise that is independent of theirs."""
+    V = None if case.noise.is_identity else block_diag(case.V, case.V[-1, -1])
+    X, y = (np.concatenate([A, shaken(A, case)[-1:]]) for A in (case.X, case.y))
+    longer = replace(case, X=_ordered_like(case.X, X), y=y, noise=Noise.of(V, case.n + 1))
+    return new_rows("V_cross", lambda V_cross: np.pad(V_cross, [(0, 0), (0, 1)]))(longer)
+
+
+def another_column(case: Case) -> Case:
+    def wider(X: np.ndarray) -> np.ndarray:
+        return np.column_stack([X, shaken(X, case)[:, -1]])
+
+    return _in_turn(
+        case,
+        design(wider),
+        new_rows("X", wider),
+        prior(MEAN, lambda mean: np.concatenate([mean, mean[-1:]])),
+        prior(MATRIX, lambda M: block_diag(M, M[-1, -1])),
+    )
+
+
+def _in_turn(case: Case, *steps: Change) -> Case:
+    for change in steps:
         case = change(case)
     return case
+
+
+def shaken(A: np.ndarray, case: Case) -> np.ndarray:
+    """With noise of its own size, which is the same whenever the case is."""
+    return A + case.rng(6).standard_normal(A.shape) * (np.abs(A).mean() or 1)
 
 
 def diagonal(M: np.ndarray) -> np.ndarray:
@@ -108,6 +140,16 @@ def attempt(change: Change, case: Case) -> Case | None:
     except np.linalg.LinAlgError:
         return None
     return changed if changed.n > changed.family.offset and changed.p else None
+
+
+def are_the_same(case: Case, other: Case) -> bool:
+    """In their numbers, however V is described."""
+
+    def numbers(of: Case) -> list[Any]:
+        new = vars(of.new).values() if of.new else []
+        return [of.X, of.y, of.V, *(of.prior[name] for name in case.prior), *new]
+
+    return all(map(np.array_equal, numbers(case), numbers(other)))
 
 
 def _ordered_like(old: np.ndarray, new: np.ndarray) -> np.ndarray:

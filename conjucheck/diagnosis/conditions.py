@@ -4,7 +4,7 @@ A condition is named only if every failing case meets it, and failing cases pass
 changed about them.
 """
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -57,8 +57,17 @@ def _with_weights_summing_to_n(V: np.ndarray) -> np.ndarray:
 
 
 def _of_full_rank(case: Case) -> Case:
-    shift = case.rng(6).standard_normal(case.X.shape) * (np.abs(case.X).mean() or 1)
-    return changes.design(lambda X: X + shift)(case)
+    return changes.design(lambda X: changes.shaken(X, case))(case)
+
+
+def _square(case: Case) -> Case:
+    size = min(case.n, case.p)
+    return changes.first_columns(changes.first_rows(case, size), size)
+
+
+def _with_two_of_each(case: Case) -> Case:
+    case = changes.another_row(case) if case.n == 1 else case
+    return changes.another_column(case) if case.p == 1 else case
 
 
 def _one_row_fewer(case: Case) -> Case:
@@ -67,6 +76,8 @@ def _one_row_fewer(case: Case) -> Case:
 
 _V, _DENSE_V, _SINGULAR = "V ≠ I", "V is not diagonal", "X has dependent columns"
 _V_SIZE, _V_DIAGONAL = "det V ≠ 1", "V's diagonal is not all 1"
+_LARGE_SHAPE = "a₀ > 20"
+_THIN = "n = 1 or p = 1"
 _WEIGHTS = "the weights 1/Vᵢᵢ don't sum to n"
 _PRIOR, _PRIOR_SIZE = "the prior's matrix is not I", "the determinant of the prior's matrix ≠ 1"
 _SHAPE, _RATE, _VARIANCE = "a₀ is neither 1 nor 2", "b₀ ≠ 1", "σ² ≠ 1"
@@ -83,6 +94,7 @@ CONDITIONS = (
     _of_prior(_PRIOR_SIZE, MATRIX, changes.unit_determinant, _PRIOR),
     _of_prior("the prior's matrix is not diagonal", MATRIX, changes.diagonal, _PRIOR, "p > 1"),
     _of_prior(_SHAPE, ("a0",), lambda a0: 1.0 if a0 == 1 else 2.0),
+    _of_prior(_LARGE_SHAPE, ("a0",), lambda a0: min(a0, 20.0), _SHAPE),
     _of_prior(_RATE, ("b0",), lambda b0: 1.0),
     _of_prior(_VARIANCE, ("sigma2",), lambda sigma2: 1.0),
     _of_new_rows("V_cross ≠ 0", "V_cross", np.zeros_like),
@@ -102,7 +114,7 @@ CONDITIONS = (
         "p > n",
         lambda case: case.p > case.n,
         lambda case: changes.first_columns(case, case.n),
-        ("p > 1",),
+        ("p > 1", "n ≠ p"),
     ),
     Condition(
         _SINGULAR,
@@ -114,49 +126,82 @@ CONDITIONS = (
     Condition("n is even", lambda case: case.n % 2 == 0, _one_row_fewer, ("n > 1",)),
     Condition("n > 1", lambda case: case.n > 1, lambda case: changes.first_rows(case, 1)),
     Condition("p > 1", lambda case: case.p > 1, lambda case: changes.first_columns(case, 1)),
+    Condition("n ≠ p", lambda case: case.n != case.p, _square),
+    Condition("n = 1", lambda case: case.n == 1, changes.another_row, (_THIN,)),
+    Condition("p = 1", lambda case: case.p == 1, changes.another_column, (_THIN,)),
+    Condition(_THIN, lambda case: 1 in case.X.shape, _with_two_of_each),
 )
 
 
 #: Those that can't be lifted without taming the size of some number.
-OF_MAGNITUDE = {_V_SIZE, _V_DIAGONAL, _WEIGHTS, _PRIOR_SIZE, _SHAPE, _RATE, _VARIANCE}
+OF_MAGNITUDE = {_V_SIZE, _V_DIAGONAL, _WEIGHTS, _PRIOR_SIZE, _SHAPE, _LARGE_SHAPE, _RATE, _VARIANCE}
+#: Those that say little of a failure which needs many rows.
+OF_FEW_ROWS = {"n > 1", "n ≠ p"}
 
 
 def conditions(
     examiner: Examiner, symptom: Symptom, failing: list[Observation], confirmations: int
 ) -> list[str]:
     """The conditions that the failure needs, without those that follow from the others."""
-    found = [
-        condition
+    found = {
+        condition: cured
         for condition in CONDITIONS
         if all(condition.holds(seen.case) for seen in failing)
-        and _is_needed(_cures(examiner, symptom, condition, failing), confirmations)
-    ]
+        and (cured := _cured(examiner, symptom, condition, failing, confirmations))
+    }
     implied = {words for condition in found for words in condition.implies}
     if any(condition.words == "p > n" for condition in found):
         implied.add(_SINGULAR)
-    return [condition.words for condition in found if condition.words not in implied]
+    left = [condition for condition in found if condition.words not in implied]
+
+    def takes_along(lifted: Condition, other: Condition) -> bool:
+        return not any(map(other.holds, found[lifted]))
+
+    # The cures of one show nothing if they all lifted another, which is enough by itself.
+    return [
+        one.words
+        for one in left
+        if not any(takes_along(one, other) and not takes_along(other, one) for other in left)
+    ]
 
 
-def _is_needed(cures: Iterator[bool], confirmations: int) -> bool:
-    for confirmed, is_cured in enumerate(cures, 1):
-        if not is_cured or confirmed == confirmations:
-            return is_cured
-    return False
+def rows_needed(examiner: Examiner, symptom: Symptom, seen: Observation, fewest: int) -> int | None:
+    """How many of a failing case's first rows fail, where one fewer pass. None if `fewest` fail."""
+
+    def passes(n: int) -> bool | None:
+        shorter = changes.attempt(lambda case: changes.first_rows(case, n), seen.case)
+        after = examiner.observe(shorter, seen.trial.profile) if shorter else None
+        return None if after is None else symptom not in after.symptoms
+
+    if seen.case.n <= fewest or not passes(fewest):
+        return None
+    low, high = fewest, seen.case.n
+    while high - low > 1:
+        if (answer := passes(middle := (low + high) // 2)) is None:
+            return None
+        low, high = (middle, high) if answer else (low, middle)
+    return high
 
 
-def _cures(
-    examiner: Examiner, symptom: Symptom, condition: Condition, failing: list[Observation]
-) -> Iterator[bool]:
-    """For each case in which the condition can be lifted, whether that ends the failure."""
+def _cured(
+    examiner: Examiner,
+    symptom: Symptom,
+    condition: Condition,
+    failing: list[Observation],
+    confirmations: int,
+) -> list[Case]:
+    """Cases that pass with the condition lifted. None if one still fails, or too few pass."""
+    cured = []
     for before in failing:
         changed = changes.attempt(condition.lifted, before.case)
         after = examiner.observe(changed, before.trial.profile) if changed else None
-        if after is None:
-            continue
-        if symptom in after.symptoms:
-            yield False
-        elif symptom.sort != "value" or _would_have_shown(symptom, before, after):
-            yield True
+        if after and symptom in after.symptoms:
+            break
+        if after and (symptom.sort != "value" or _would_have_shown(symptom, before, after)):
+            cured.append(after.case)
+        if len(cured) == confirmations:
+            return cured
+    return []
 
 
 def _would_have_shown(symptom: Symptom, before: Observation, after: Observation) -> bool:

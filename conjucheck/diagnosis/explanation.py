@@ -9,10 +9,12 @@ import numpy as np
 
 from conjucheck.cases.case import Case
 from conjucheck.diagnosis import draws, stability
-from conjucheck.diagnosis.conditions import OF_MAGNITUDE, conditions
+from conjucheck.diagnosis.conditions import OF_FEW_ROWS, OF_MAGNITUDE, conditions, rows_needed
+from conjucheck.diagnosis.dependence import about_dependence
 from conjucheck.diagnosis.error_bars import about_error_bars
 from conjucheck.diagnosis.examiner import Examiner
 from conjucheck.diagnosis.matching import accounts
+from conjucheck.diagnosis.misreadings import mistaken_noise
 from conjucheck.diagnosis.probing import SMALL, Origin, Probing
 from conjucheck.diagnosis.readings import Reading, read
 from conjucheck.diagnosis.symptoms import QUANTITIES, Lead
@@ -20,6 +22,7 @@ from conjucheck.results.summary import describe
 
 _ROUNDING = "rounding"
 _MOST_LONG_RUNS = 12
+_UNEXPLAINED = "No known term or misreading of the inputs explains it."
 _NUMERICAL = re.compile(r"NaN|LinAlgError|Overflow|FloatingPoint|ZeroDivision|domain|singular")
 _HARDSHIPS = {
     "offset": "a large offset in y",
@@ -59,7 +62,9 @@ def explain(
                 f"On the smallest case, {describe(plainest.check_of(probing.symptom))}."
             )
         if examiner.hung:
-            sentences.append("A subject that has hung is not called again, so the search ended.")
+            sentences.append(
+                "A subject that has hung is not called again, so shrinking ended there."
+            )
         elif examiner.cut_short:
             sentences.append("The subject is slow, so the search was cut short.")
         case = plainest.case if plainest else cases[0]
@@ -104,7 +109,8 @@ class _Inquiry:
         sentences = [f"{note}.", f"That happens in {self._share}."]
         if not self._failing:
             case = self._lead.examples[0]
-            sentences[1] += f" The first has n = {case.n} and p = {case.p}."
+            kinds = ", ".join(f"{name}: {kind}" for name, kind in case.labels.items())
+            sentences[1] += f" The first has n = {case.n} and p = {case.p} ({kinds})."
             if not self._examiner.is_spent:
                 sentences.append("It didn't happen when the same cases were put again.")
             return sentences, self._symptom.name
@@ -127,7 +133,7 @@ class _Inquiry:
     def _of_formula(self) -> tuple[list[str], str]:
         quantity, examiner = self._symptom.name, self._examiner
         first, readings = self._first_quantity(), self._readings(self._symptom.name)
-        if found := accounts([r for r in readings if r.is_telling], self._name):
+        if found := accounts(readings, self._name):
             cause = "The cause is algebra, not rounding."
             return [found[0], *self._conditions(), *found[1:], first, cause], found[0]
         if stability.is_random(examiner, self._failing[0], quantity):
@@ -152,7 +158,11 @@ class _Inquiry:
     def _of_unknown_algebra(
         self, first: str, readings: list[Reading], is_steady: bool
     ) -> list[str]:
+        examiner, quantity, inputs = self._examiner, self._symptom.name, self._probing.inputs
         sentences = [first, *self._conditions(), self._nothing_fits(readings)]
+        sentences += about_dependence(examiner, self._failing, quantity, inputs)
+        if quantity.startswith("log_") and not any(reading.siblings for reading in readings):
+            sentences.append("Return the posterior too, to learn where the error starts.")
         steady = (
             "The cause is algebra or an approximation, not rounding: the error stays as it is "
             "when the inputs move by a few parts in a million."
@@ -165,20 +175,21 @@ class _Inquiry:
         sentences = [draws.about_draws(*found)]
         longer = [self._examiner.at_length(seen) for seen in self._failing[-_MOST_LONG_RUNS:]]
         for quantity in draws.STATISTICS[found[0]]:
-            telling = [r for seen in longer if (r := read(seen, quantity)) and r.is_telling]
-            if account := accounts(telling, f"draws' {QUANTITIES[quantity]}"):
+            readings = [reading for seen in longer if (reading := read(seen, quantity))]
+            if account := accounts(readings, f"draws' {QUANTITIES[quantity]}"):
                 sentences += account
                 break
         else:
-            sentences.append("No single term, and no misreading of the inputs, explains it.")
+            mistaken = mistaken_noise(longer) if found[0].startswith("noise") else None
+            sentences.append(mistaken or _UNEXPLAINED)
         return [*sentences, *self._conditions(), f"The draws are wrong in {self._share}."]
 
     def _of_estimator(self) -> tuple[list[str], str]:
         readings = self._readings("log_evidence")
-        found = accounts([r for r in readings if r.is_telling], "log evidence")
+        found = accounts(readings, "log evidence")
         if not found:
             found = about_error_bars(self._examiner, self._failing[0])
-            found.append("No single term, and no misreading of the inputs, explains it.")
+            found.append(_UNEXPLAINED)
         return [
             *found,
             *self._conditions(),
@@ -206,29 +217,40 @@ class _Inquiry:
         return conditions(self._examiner, self._symptom, self._failing, confirmations)
 
     def _conditions(self) -> list[str]:
-        probing, examiner, found = self._probing, self._examiner, self._needed
+        failed, tried = self._probing.probes_failed, self._probing.probes_tried
+        found = [words for words in self._needed if failed or words not in OF_FEW_ROWS]
+        sentences = []
         if found:
             which = "that alone is" if len(found) == 1 else "any one of these is"
-            return [
+            sentences.append(
                 f"It goes wrong only when {' and '.join(found)}: "
                 f"a failing case passes once {which} changed."
-            ]
-        if examiner.is_spent or not probing.probes_tried:
-            return []
-        if not probing.probes_failed:
-            return [
-                f"It needs a larger or harder case: none of {probing.probes_tried} probe cases "
-                f"with n ≤ {SMALL[0]} and p ≤ {SMALL[1]} shows it."
-            ]
-        return [
-            "No particular V, prior or design was found to be needed: it shows in "
-            f"{probing.probes_failed} of {probing.probes_tried} small probe cases."
+            )
+        if self._examiner.is_spent or not tried or (found and failed):
+            return sentences
+        if not failed:
+            return [*sentences, *self._size()]
+        shown = f"shows in {failed} of {tried} small probe cases"
+        if 4 * failed < 3 * tried:
+            return [f"It {shown}. No one condition was found that tells them from the rest."]
+        return [f"No particular V, prior or design was found to be needed: it {shown}."]
+
+    def _size(self) -> list[str]:
+        sentences = [
+            f"It needs a larger or harder case: none of {self._probing.probes_tried} probe cases "
+            f"with n ≤ {SMALL[0]} and p ≤ {SMALL[1]} shows it."
         ]
+        seen = min(self._failing, key=lambda seen: seen.case.n)
+        if self.kind in ("sampler", "estimator"):  # which may pass by chance
+            return sentences
+        if n := rows_needed(self._examiner, self._symptom, seen, SMALL[0]):
+            sentences.append(f"One case passes with its first {n - 1} rows, and fails with {n}.")
+        return sentences
 
     def _nothing_fits(self, readings: list[Reading]) -> str:
         errors = [r.error[np.abs(r.error).argmax()] for r in readings]
         span = f" It runs from {min(errors):+.2g} to {max(errors):+.2g}." if errors else ""
-        return f"No known term, and no misreading of the inputs, explains the error.{span}"
+        return f"No known term or misreading of the inputs explains the error.{span}"
 
     def _precision(self, readings: list[Reading]) -> str:
         probing = self._probing

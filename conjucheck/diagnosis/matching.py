@@ -6,57 +6,21 @@ from fractions import Fraction
 
 import numpy as np
 
-from conjucheck.diagnosis import changes
-from conjucheck.diagnosis.anatomy import ANATOMIES, Anatomy
-from conjucheck.diagnosis.changes import MATRIX, MEAN, Change
-from conjucheck.diagnosis.examiner import exact_values, is_answerable
-from conjucheck.diagnosis.readings import Reading, implied, rounding
+from conjucheck.diagnosis.misreadings import misreading, partial_misreading
+from conjucheck.diagnosis.readings import FEWEST_READINGS, Reading, agrees, implied, is_small
 from conjucheck.diagnosis.symptoms import QUANTITIES
-from conjucheck.oracles.answers import Answers
 
-FEWEST_READINGS = 4
 _MOST_TERMS = 3
-_SLACK = 1e-7  # a wrong term has rounding errors of its own, which no bound covers
+_FEWEST_DRAWS, _MOST_DRAWS = 50, 1e8
+_WHOLE = "the right value"
 
-#: A subject may be right about another case than the one that it was given.
-MISREADINGS: dict[str, Change] = {
-    "V = I: V is ignored": changes.noise(changes.identity),
-    "V⁻¹ in place of V: the covariance and the precision P are swapped": changes.noise(
-        changes.inverse
-    ),
-    "V's diagonal alone: its correlations are ignored": changes.noise(changes.diagonal),
-    "V scaled to a unit diagonal: its variances are ignored": changes.noise(changes.correlation),
-    "|V|, entry by entry: the signs of its correlations are lost": changes.noise(np.abs),
-    "V² in place of V: V is taken for its own root": changes.noise(lambda V: V @ V),
-    "LᵀL in place of V = LLᵀ: a Cholesky factor is transposed": changes.noise(
-        lambda V: np.linalg.cholesky(V).T @ np.linalg.cholesky(V)
-    ),
-    "a prior mean of 0: the prior mean is ignored": changes.prior(MEAN, np.zeros_like),
-    "the inverse of the prior's matrix: its precision and covariance are swapped": changes.prior(
-        MATRIX, changes.inverse
-    ),
-    "the diagonal of the prior's matrix alone": changes.prior(MATRIX, changes.diagonal),
-    "1/b₀ in place of b₀: the rate is taken for a scale": changes.prior(("b0",), lambda b: 1 / b),
-    "σ in place of σ²": changes.prior(("sigma2",), np.sqrt),
-    "σ⁴ in place of σ²: the variance is taken for a standard deviation": changes.prior(
-        ("sigma2",), np.square
-    ),
-    "1/σ² in place of σ²": changes.prior(("sigma2",), lambda sigma2: 1 / sigma2),
-    "σ²V₀ in place of V₀: the prior covariance is scaled by the noise": lambda case: changes.prior(
-        ("V0",), lambda V0: V0 * case.prior.get("sigma2", 1)
-    )(case),
-    "a centred y": changes.outcome(changes.centred),
-    "a centred X": changes.design(changes.centred),
-    "X's memory read in the wrong order": changes.design(
-        lambda X: X.ravel(order="K").reshape(X.shape, order="F" if X.flags.c_contiguous else "C")
-    ),
-    "the data without their last row": lambda case: changes.first_rows(case, case.n - 1),
-    "V_cross = 0: it is ignored": changes.new_rows("V_cross", np.zeros_like),
-}
+#: The multiple of each term.
+Fit = dict[str, float]
 
 
 def accounts(readings: list[Reading], name: str) -> list[str]:
     """Sentences on what explains the errors in the quantity called `name`; none if nothing does."""
+    readings = [reading for reading in readings if reading.is_telling]
     if len(readings) < FEWEST_READINGS:
         return []
     found = _account(readings, f"Your {name}")
@@ -64,80 +28,102 @@ def accounts(readings: list[Reading], name: str) -> list[str]:
     if not found and len(earlier) >= FEWEST_READINGS:
         start = f"Your {name} is what follows from a {QUANTITIES[earlier[0].quantity]} that"
         found = _account(earlier, start)
-    misread = (words for words, change in MISREADINGS.items() if _is_misread(readings, change))
-    words = next(misread, None)
-    return [*found, f"Your {name} is the right one for {words}."] if words else found
+    if words := misreading(readings):
+        return [*found, f"Your {name} is the right one for {words}."]
+    if not found and not readings[0].is_noisy and (partial := partial_misreading(readings)):
+        terms, words = partial
+        which = f"{' and '.join(terms)}, which {'are' if terms[1:] else 'is'}"
+        return [f"Your {name} is right but for {which} worked out with {words}."]
+    return found
 
 
 def _account(readings: list[Reading], start: str) -> list[str]:
-    anatomies = [ANATOMIES[reading.quantity](reading.parts) for reading in readings]
-    terms = _Terms(readings, anatomies)
-    sums = terms.sums()
+    terms = _Terms(readings)
     # A named value says more than an odd multiple of a term, or than several terms.
-    single = next(
-        (fit for size, fit in itertools.takewhile(lambda s: s[0] == 1, sums) if fit), None
-    )
+    single = terms.best(1)
     if single and all(map(_is_simple, single.values())):
         return [f"{start} {terms.describe(single)}."]
-    for words in anatomies[0].lookalikes:
-        values = [np.ravel(anatomy.lookalikes[words]) for anatomy in anatomies]
-        if _agrees(readings, values):
+    for words in readings[0].anatomy.lookalikes:
+        values = [reading.anatomy.lookalikes.get(words, np.nan) for reading in readings]
+        if agrees(readings, values):
             return [f"{start} is {words}."]
-    best = single or next((fit for _, fit in terms.sums() if fit), None)
+    best = single or next(filter(None, terms.sums()), None)
     return [f"{start} {terms.describe(best)}."] if best else []
 
 
 class _Terms:
-    """The errors and the candidate terms, as columns in units of the blur."""
+    """The errors and the candidate terms, as columns in units of the leeway."""
 
-    def __init__(self, readings: list[Reading], anatomies: list[Anatomy]) -> None:
+    def __init__(self, readings: list[Reading]) -> None:
         self._count, self._is_noisy = len(readings), readings[0].is_noisy
-        blur = np.concatenate([r.blur + _SLACK * np.abs(r.error).max() for r in readings])
-        self._errors = np.concatenate([reading.error for reading in readings]) / blur
-        self._own = {name: None for anatomy in anatomies for name in anatomy.own}
-        each = [
-            a.own | a.stray | {"the right value": r.exact}
-            for a, r in zip(anatomies, readings, strict=True)
-        ]
+        self._is_estimate = self._is_noisy and readings[0].quantity == "log_evidence"
+        leeway = np.concatenate([reading.leeway for reading in readings])
+        self._errors = np.concatenate([reading.error for reading in readings]) / leeway
+        self._own = {name: None for reading in readings for name in reading.anatomy.own}
+        each = [r.anatomy.own | r.anatomy.stray | {_WHOLE: r.exact} for r in readings]
         self._columns = {}
         for name in self._own | {name: None for terms in each for name in terms}:
             parts = [
                 np.ravel(t.get(name, 0 * r.value)) for t, r in zip(each, readings, strict=True)
             ]
-            column = np.concatenate(parts) / blur
+            column = np.concatenate(parts) / leeway
             if np.isfinite(column).all() and np.abs(column).max() > 1:
                 self._columns[name] = column
 
-    def sums(self) -> Iterator[tuple[int, dict[str, float] | None]]:
-        """For each number of terms, the best sum of that many if one fits; then all its own."""
-        for size in range(1, _MOST_TERMS + 1 - self._is_noisy):
-            fits = filter(None, map(self._fit, itertools.combinations(self._columns, size)))
-            yield size, min(fits, key=self._awkwardness, default=None)
-        own = tuple(name for name in self._own if name in self._columns)
-        yield len(own), self._fit(own) if own and not self._is_noisy else None
+    def sums(self) -> Iterator[Fit | None]:
+        """The best sum of two terms, then of more, and then of all the formula's own."""
+        yield from map(self.best, range(2, _MOST_TERMS + 1 - self._is_noisy))
+        if not self._is_noisy and (own := tuple(n for n in self._own if n in self._columns)):
+            yield self._fit(own)
 
-    def _fit(self, names: tuple[str, ...]) -> dict[str, float] | None:
+    def best(self, size: int) -> Fit | None:
+        fits = filter(None, map(self._fit, self._promising(size)))
+        return min(fits, key=self._awkwardness, default=None)
+
+    def _promising(self, size: int) -> list[tuple[str, ...]]:
+        """Of thousands of sets of terms, the few whose least-squares residual is small enough."""
+        names = list(self._columns)
+        sets = list(itertools.combinations(range(len(names)), size))
+        R = _triangle(np.column_stack([*self._columns.values(), self._errors]))
+        if not sets or len(R) <= size:
+            return []
+        with_errors = R.T[[(*chosen, -1) for chosen in sets]].swapaxes(1, 2)
+        residuals = np.abs(_triangle(with_errors)[:, -1, -1])
+        kept = itertools.compress(sets, residuals < 4 * len(self._errors) ** 0.5)
+        return [tuple(names[index] for index in chosen) for chosen in kept]
+
+    def _fit(self, names: tuple[str, ...]) -> Fit | None:
         """Only a single term may have a multiple that is not a simple fraction."""
         if self._count < len(names) + FEWEST_READINGS - 1:
             return None
         A = np.column_stack([self._columns[name] for name in names])
         lengths = np.linalg.norm(A, axis=0)
         found = np.linalg.lstsq(A / lengths, self._errors)[0] / lengths
-        if not _is_small(self._errors - A @ found, self._is_noisy):
+        if not is_small(self._errors - A @ found, self._is_noisy):
             return None
         # Within Monte Carlo error, some fraction of some stray constant would fit any bias.
         steps = np.array([1 if self._is_noisy and n not in self._own else 4 for n in names])
         for multiples in [np.round(found * steps) / steps, *([found] if len(names) == 1 else [])]:
-            if _is_small(self._errors - A @ multiples, self._is_noisy):
+            if is_small(self._errors - A @ multiples, self._is_noisy):
                 return {name: float(c) for name, c in zip(names, multiples, strict=True) if c}
         return None
 
-    def _awkwardness(self, fit: dict[str, float]) -> tuple[int, int]:
+    def _awkwardness(self, fit: Fit) -> tuple[int, int]:
         return sum(not _is_simple(c) for c in fit.values()), sum(abs(c) != 1 for c in fit.values())
 
-    def describe(self, fit: dict[str, float]) -> str:
-        products = [_product(c, name) for name, c in fit.items()]
-        text = f"is off by {' '.join(products)}"
+    def describe(self, fit: Fit) -> str:
+        digits = 3 if self._is_noisy else 4
+        if list(fit) == [_WHOLE]:
+            factor = _signed(1 + fit[_WHOLE], digits).removeprefix("+")
+            return "has the wrong sign" if factor == "−1" else f"is {factor} times {_WHOLE}"
+        text = f"is off by {' '.join(_product(c, name, digits) for name, c in fit.items())}"
+        if (
+            self._is_estimate
+            and list(fit) == ["1"]
+            and _FEWEST_DRAWS < np.exp(fit["1"]) < _MOST_DRAWS
+        ):
+            draws = float(f"{np.exp(fit['1']):.2g}")
+            return f"{text}, as if a sum over {draws:,.0f} draws stood in place of their mean"
         own = {name: c for name, c in fit.items() if name in self._own}
         stray = {name: c for name, c in fit.items() if name not in own}
         if list(own.values()) == [-1] and list(stray.values()) == [1]:
@@ -152,46 +138,19 @@ class _Terms:
         return text
 
 
-def _is_misread(readings: list[Reading], change: Change) -> bool:
-    kept, values = [], []
-    for reading in readings:
-        changed = changes.attempt(change, reading.parts.case)
-        answers = Answers(changed) if changed else None
-        exact = exact_values(answers) if answers and is_answerable(answers, "standard") else None
-        if answers is None or exact is None:
-            continue
-        # The subject's rounding is that of the case which it took this one for.
-        for each in (reading, *reading.siblings):
-            blur = each.blur + rounding(answers, exact, each.quantity)
-            if (np.abs(each.value - exact[each.quantity].ravel()) > 6 * blur).any():
-                return False
-        kept.append(reading)
-        values.append(exact[reading.quantity].ravel())
-    return len(kept) >= FEWEST_READINGS and (not readings[0].is_noisy or _agrees(kept, values))
-
-
-def _agrees(readings: list[Reading], values: list[np.ndarray]) -> bool:
-    residuals = [
-        (reading.value - value) / (reading.blur + _SLACK * np.abs(reading.error).max())
-        for reading, value in zip(readings, values, strict=True)
-    ]
-    return _is_small(np.concatenate(residuals), readings[0].is_noisy)
-
-
-def _is_small(residuals: np.ndarray, is_noisy: bool) -> bool:
-    """Of residuals in units of the blur."""
-    return bool(np.mean(residuals**2) < 2.5 if is_noisy else np.abs(residuals).max() < 4)
+def _triangle(A: np.ndarray) -> np.ndarray:
+    return np.asarray(np.linalg.qr(A, mode="r"))
 
 
 def _is_simple(multiple: float) -> bool:
     return (4 * multiple).is_integer()
 
 
-def _signed(multiple: float) -> str:
-    size = Fraction(abs(multiple)) if _is_simple(multiple) else f"{abs(multiple):.4g}"
+def _signed(multiple: float, digits: int) -> str:
+    size = Fraction(abs(multiple)) if _is_simple(multiple) else f"{abs(multiple):.{digits}g}"
     return f"{'−' if multiple < 0 else '+'}{size}"
 
 
-def _product(multiple: float, name: str) -> str:
+def _product(multiple: float, name: str, digits: int) -> str:
     factor = "" if name == "1" else f" × ({name})" if name.startswith("−") else f" × {name}"
-    return _signed(multiple) + factor
+    return _signed(multiple, digits) + factor

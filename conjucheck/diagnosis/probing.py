@@ -6,13 +6,14 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
+from hypothesis.strategies import SearchStrategy
 
 from conjucheck import strategies
 from conjucheck.cases.case import Case
 from conjucheck.cases.generation import Source, generate, shrink
 from conjucheck.cases.scope import Scope
 from conjucheck.diagnosis.examiner import Examiner, Observation
-from conjucheck.diagnosis.matching import FEWEST_READINGS
+from conjucheck.diagnosis.readings import FEWEST_READINGS
 from conjucheck.diagnosis.symptoms import Lead, Symptom
 from conjucheck.errors import UsageError
 
@@ -115,10 +116,11 @@ class Probing:
     @cached_property
     def _of_run(self) -> list[_Specimen]:
         self._examiner.next_step()
-        scope, found = self._origin.scope, []
+        scope, seed, found = self._origin.scope, self._origin.seed, []
+        strategy = self._strategy(scope)
         examples = list(zip(self._lead.examples, self._cases, strict=True))
         for result, case in examples[: self.effort.probes]:
-            source = self._source(scope, int(result.id)) if result.id.isdigit() else None
+            source = Source(strategy, seed, int(result.id)) if result.id.isdigit() else None
             if seen := self._examiner.observe(case, scope.profile):
                 found.append(_Specimen(seen, source))
         return [each for each in found if self._lead.symptom in each.seen.symptoms]
@@ -135,9 +137,9 @@ class Probing:
         scope = self._origin.scope
         for position, (n, p) in enumerate((TINY, SMALL)):
             max_n, max_p = min(n, scope.max_n), min(p, scope.max_p or p)
-            narrow = replace(scope, profile=profile, max_n=max_n, max_p=max_p)
+            strategy = self._strategy(replace(scope, profile=profile, max_n=max_n, max_p=max_p))
             for index in range(self.effort.probes):
-                source = self._source(narrow, 2 * index + position)
+                source = Source(strategy, self._origin.seed, 2 * index + position)
                 try:
                     case = generate(source.strategy, source.seed, source.index)
                 except UsageError:  # the run's kinds of case don't come this small
@@ -145,9 +147,13 @@ class Probing:
                 if seen := self._examiner.observe(case, profile):
                     yield _Specimen(seen, source)
 
-    def _source(self, scope: Scope, index: int) -> Source:
-        strategy = strategies.cases(self._cases[0].family_name, scope, self._origin.declared)
-        return Source(strategy, self._origin.seed, index)
+    @property
+    def inputs(self) -> list[str]:
+        """Those that the subject takes, by the family's names for them."""
+        return self._cases[0].family.varied_by(self._origin.declared)
+
+    def _strategy(self, scope: Scope) -> SearchStrategy[Case]:
+        return strategies.cases(self._cases[0].family_name, scope, self._origin.declared)
 
 
 def _complexity(seen: Observation) -> tuple[bool, bool, int]:

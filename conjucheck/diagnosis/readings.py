@@ -1,16 +1,21 @@
 """One quantity as a subject has it, beside its exact value."""
 
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 
-from conjucheck.diagnosis.anatomy import Parts
+from conjucheck.diagnosis.anatomy import ANATOMIES, Anatomy, Parts
 from conjucheck.diagnosis.changes import inverse
 from conjucheck.diagnosis.examiner import Observation, exact_values
 from conjucheck.oracles.answers import Answers
 from conjucheck.oracles.posterior import Values
 
+FEWEST_READINGS = 4
 _BATCHES = 20
+#: The quantity that is this multiple of another's inverse.
+_INVERSES = {"covariance": ("precision", 1.0), "noise_scale": ("rate", 0.5)}
+_SLACK = 1e-7  # a wrong term has rounding errors of its own, which no bound covers
 
 
 @dataclass(frozen=True)
@@ -33,10 +38,30 @@ class Reading:
         return self.value - self.exact
 
     @property
+    def leeway(self) -> np.ndarray:
+        """The unit in which an account of the error may miss it."""
+        return self.blur + _SLACK * np.abs(self.error).max()
+
+    @cached_property
+    def anatomy(self) -> Anatomy:
+        return ANATOMIES[self.quantity](self.parts)
+
+    @property
     def is_telling(self) -> bool:
         """Whether the error stands far enough out of the blur to have a recognisable form."""
         excess = np.abs(self.error) / self.blur
         return bool(np.isfinite(excess).all() and excess.max() > (6 if self.is_noisy else 30))
+
+
+def agrees(readings: list[Reading], values: list[np.ndarray]) -> bool:
+    pairs = zip(readings, values, strict=True)
+    residuals = np.concatenate([(r.value - np.ravel(value)) / r.leeway for r, value in pairs])
+    return is_small(residuals, readings[0].is_noisy)
+
+
+def is_small(residuals: np.ndarray, is_noisy: bool) -> bool:
+    """Of residuals in units of the leeway."""
+    return bool(np.mean(residuals**2) < 2.5 if is_noisy else np.abs(residuals).max() < 4)
 
 
 def read(seen: Observation, quantity: str) -> Reading | None:
@@ -80,12 +105,13 @@ def implied(reading: Reading) -> Reading | None:
         rate = exact["rate"].ravel() * np.exp(-reading.error / exact["shape"])
         blur = rate * reading.blur / exact["shape"]
         return Reading(parts, "rate", rate, blur, reading.is_noisy)
-    if reading.quantity == "covariance":
-        matrix, blur = (A.reshape(parts.p, parts.p) for A in (value, reading.blur))
-        if np.linalg.matrix_rank(matrix) == parts.p:
-            precision = inverse(matrix)
-            blur = np.abs(precision) @ blur @ np.abs(precision)
-            return Reading(parts, "precision", precision.ravel(), blur.ravel(), reading.is_noisy)
+    if reading.quantity in _INVERSES:
+        (quantity, factor), shape = _INVERSES[reading.quantity], exact[reading.quantity].shape
+        if np.linalg.matrix_rank(value.reshape(shape)) == shape[0]:
+            inverted = inverse(value.reshape(shape))
+            blur = np.abs(inverted) @ reading.blur.reshape(shape) @ np.abs(inverted)
+            value, blur = factor * inverted.ravel(), factor * blur.ravel()
+            return Reading(parts, quantity, value, blur, reading.is_noisy)
     return None
 
 

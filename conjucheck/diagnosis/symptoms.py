@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 from typing import Literal
 
 from conjucheck.families import FAMILIES
-from conjucheck.results.records import CaseResult, Check, Kind
+from conjucheck.results.records import HUNG, CaseResult, Check, Kind
 
 MOST_LEADS = 3
 MOST_EXAMPLES = 10
@@ -63,16 +63,10 @@ def symptoms(checks: Iterable[Check], family: str, kind: Kind | None) -> list[Sy
             continue
         if check.oracle == "subject":
             gist = _GIST.match(check.note.removeprefix("The subject "))
-            return [
-                Symptom("hang" if check.quantity == "time" else "error", gist[0] if gist else "")
-            ]
+            return [Symptom("hang" if check.quantity == HUNG else "error", gist[0] if gist else "")]
         is_key = kind != "sampler" and check.quantity in keys and check.oracle != "mcmc"
         found.add(keys[check.quantity] if is_key else "posterior")
     return [Symptom("value", name) for name in QUANTITIES if name in found]
-
-
-def has_hung(case: CaseResult) -> bool:
-    return any(check.quantity == "time" for check in case.checks)
 
 
 def leads(cases: Iterable[CaseResult]) -> list[Lead]:

@@ -96,6 +96,7 @@ def test_where_nothing_fits_it_says_so():
     assert "No known term" in said
     assert "not rounding" in said
     assert "Your" not in said
+    assert "The error stays the same when a₀ is changed, and moves with y." in said
 
 
 def test_a_random_number_without_a_standard_error_is_recognised():
