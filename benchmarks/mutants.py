@@ -19,6 +19,7 @@ import resource
 import shutil
 import sys
 import tempfile
+import time
 from collections import Counter, defaultdict
 from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
@@ -51,13 +52,15 @@ class Target(NamedTuple):
     package: str  # a mutant that breaks its import is counted apart
     files: list[str]  # patterns
     tests: str
-    slowest: float = math.inf  # seconds; a slower test is left out, which can only lower the score
+    slowest: float = (
+        math.inf
+    )  # CPU seconds; a slower test is left out, which can only lower the score
 
 
 TARGETS = {
     "engine": Target("closed_form", ["closed_form/**/*.py"], "tests/closed_form"),
     "verdicts": Target(
-        "conjucheck.verdicts.judge", ["conjucheck/verdicts/*.py"], "tests/conjucheck/verdicts", 0.25
+        "conjucheck.verdicts.judge", ["conjucheck/verdicts/*.py"], "tests/conjucheck/verdicts", 0.5
     ),
 }
 
@@ -89,13 +92,14 @@ class Survey:
 
     def __init__(self, target: Target) -> None:
         self.coverage = coverage.Coverage(data_file=None, include=target.files)
-        self.durations: Counter[str] = Counter()
+        self.durations = defaultdict[str, float](float)
 
     def pytest_runtest_logstart(self, nodeid: str) -> None:
         self.coverage.switch_context(nodeid)
+        self.durations[nodeid] -= time.process_time()
 
-    def pytest_runtest_logreport(self, report: pytest.TestReport) -> None:
-        self.durations[report.nodeid] += report.duration
+    def pytest_runtest_logfinish(self, nodeid: str) -> None:
+        self.durations[nodeid] += time.process_time()
 
 
 class Selection:

@@ -99,6 +99,11 @@ def test_nothing_is_sampled_once_an_exact_oracle_has_failed_the_case():
     assert (found.sampled(0), result.diagnostics) == (None, None)
 
 
+def test_a_case_that_the_exact_oracles_pass_is_sampled_too():
+    result = claiming(about(), ("mu_n", "log_evidence"), (*EXACT, "mcmc", "bridge"))
+    assert {c.oracle for c in result.checks if c.verdict == "pass"} == {*EXACT, "mcmc", "bridge"}
+
+
 def test_a_sampling_oracle_with_nothing_to_check_is_not_consulted():
     result = claiming(about(), ["sigma2_mode"], ("identity", "mcmc", "bridge"))
     assert [(check.oracle, check.verdict) for check in result.checks] == [("identity", "pass")]

@@ -293,3 +293,45 @@ def test_an_exact_checks_resolution_and_worst_entry():
     matrix = compare("precision", [[4, 0.1], [0, 8]], [[4.0, 0], [0, 8]], 0.2)
     assert (matrix.resolution, matrix.note) == (pytest.approx(0.025), "entry [0, 1]")
     assert retested(9.0, None).note.endswith("no mixing")
+
+
+def test_a_retest_is_recorded_in_standard_errors():
+    found = Measurement(3.0, 1.0, 0.25, low_by=0.5)
+    (check,) = run_checks("bridge", lambda stage: {"log_evidence": found}, PLAN, 1e-9)
+    assert check.retests == (8, 8)
+    assert Measurement(1.0, 0.0, 0.0).standardised_error == pytest.approx(1e50)
+
+
+def test_the_resolution_is_that_of_an_error_upwards():
+    found = Measurement(-1.0, 0.0, 1.0, low_by=0.5)
+    (check,) = run_checks("bridge", lambda stage: {"log_evidence": found}, PLAN, 1e-9)
+    assert check.resolution == retested(0.0).resolution
+
+
+def test_nothing_to_measure_gives_no_check():
+    assert run_checks("mcmc", lambda stage: {}, PLAN, 1e-9) == []
+
+
+def test_a_budget_above_the_screening_rate_is_not_overspent():
+    assert PLAN.retest_rate(0.5) == 1
+
+
+def test_pooled_checks_say_how_to_read_them():
+    pooled = pooling.pool(estimates([0] * 5) + statistics([1.0] * 5, 0.1), None, 1e-6)
+    notes = {entry.check.quantity: entry.check.note[:15] for entry in pooled}
+    assert notes == {
+        "error_bars": "the mean of (er",
+        "log_evidence": "with each claim",
+        "variance": "",
+    }
+
+
+def test_sensitivity_keeps_quantities_apart_and_passes_over_single_families():
+    checks = [
+        Check(name, "identity", "pass", resolution=size)
+        for name, size in [("log_evidence", 2.0), ("Lambda_n", 3.0), ("variance", 5.0)]
+    ]
+    of_family = Pooled("a", 3, Check("variance", "identity", "pass", resolution=0.5))
+    case = CaseResult("", "pass", "a", {}, 1, 1, 1, "formula", checks)
+    found = pooling.sensitivity([case], [of_family])
+    assert [(s.quantity, s.everywhere) for s in found] == [("log_evidence", 2), ("spread", 3)]

@@ -58,12 +58,25 @@ def test_one_coefficient_alone_has_no_joint_statistics(p, k, joint):
 
 def assert_unbiased(series):
     for name, (mean, values) in series.items():
+        assert values.ndim == 2, name
         assert abs(values.mean() - mean) < 4.5 * stats.sem(values, axis=None), name
 
 
 @pytest.mark.parametrize("posterior", [KNOWN, GAMMA, WISHART], ids=["known", "gamma", "wishart"])
 def test_exact_draws_have_the_stated_means(posterior):
     assert_unbiased(statistics.of_posterior(exact_draws(posterior, 10_000), posterior))
+
+
+def test_a_wrong_correlation_between_outcomes_shows_in_the_noise():
+    turned = Posterior(MEAN, ROOT, 2.3, RATE * [[1, -1], [-1, 1]])
+    _, values = statistics.of_posterior(exact_draws(turned, 500), WISHART)["noise_mean"]
+    draws = exact_draws(WISHART, 3)
+    A = np.linalg.solve(np.linalg.cholesky(np.linalg.inv(2 * RATE)), draws.C)
+    diagonal = stats.norm.ppf(stats.chi2.cdf(A[..., [0, 1], [0, 1]] ** 2, [4.6, 3.6]))
+    _, right = statistics.of_posterior(draws, WISHART)["noise_mean"]
+
+    np.testing.assert_allclose(right, (diagonal.sum(axis=-1) + A[..., 1, 0]) / 3)
+    assert abs(values.mean()) > 1
 
 
 def test_the_draws_of_an_offset_are_passed_over():
