@@ -2,11 +2,13 @@
 
 import math
 import operator
+from collections.abc import Iterator
 from string import ascii_lowercase
 from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
+from scipy.linalg import blas
 
 from closed_form.errors import InvalidArgumentError, TooLargeError
 
@@ -17,6 +19,7 @@ Seed = int | np.random.Generator | np.random.SeedSequence | None
 
 EPSILON = 2.0**-52
 _ALWAYS_FITS = 2**24
+_FEW = 2**12
 
 
 def real_array(name: str, value: ArrayLike, *dimensions: int) -> Array:
@@ -36,6 +39,8 @@ def real_array(name: str, value: ArrayLike, *dimensions: int) -> Array:
 def _converted(name: str, value: Any) -> Array:
     if hasattr(value, "mask") and np.ma.is_masked(value):
         raise InvalidArgumentError(f"{name} has masked entries; drop or fill them first")
+    if hasattr(type(value), "toarray"):
+        raise InvalidArgumentError(f"{name} is a sparse matrix; pass {name}.toarray()")
     try:
         array = np.asarray(value)
         if value is None or array.dtype.kind not in "fiubO":
@@ -48,7 +53,7 @@ def _converted(name: str, value: Any) -> Array:
 def finite_array(name: str, value: ArrayLike, *dimensions: int) -> Array:
     """`real_array`, with no NaN and no infinity."""
     array = real_array(name, value, *dimensions)
-    if not math.isfinite(_sum_of_squares(array)):
+    if not math.isfinite(sum_of_squares(array)):
         require(name, array, np.isfinite(array), "finite")
     return array
 
@@ -56,14 +61,17 @@ def finite_array(name: str, value: ArrayLike, *dimensions: int) -> Array:
 def data_array(name: str, value: ArrayLike, *dimensions: int) -> Array:
     """`finite_array`, with a sum of squares that float64 can hold."""
     array = real_array(name, value, *dimensions)
-    if not math.isfinite(_sum_of_squares(array)):
+    if not math.isfinite(sum_of_squares(array)):
         require(name, array, np.isfinite(array), "finite")
         raise InvalidArgumentError(f"{name} is too large: its squares overflow; change its units")
     return array
 
 
-def _sum_of_squares(array: Array) -> float:
+def sum_of_squares(array: Array) -> float:
     """One pass and no temporary, which is the quickest way to learn that all is finite."""
+    if 0 < array.size <= _FEW:
+        flat = array.ravel("K")
+        return blas.ddot(flat, flat)
     if array.flags.forc:
         flat = array.ravel("K")
         return float(np.vdot(flat, flat))
@@ -89,7 +97,8 @@ def require(name: str, array: NDArray[Any], holds: NDArray[np.bool_], quality: s
 
 def number(name: str, value: Any) -> float:
     """A single real number, which may be infinite or NaN."""
-    return float(value if isinstance(value, float) else real_array(name, value, 0))
+    plain = isinstance(value, float) or (type(value) is int and value.bit_length() < 1000)
+    return float(value if plain else real_array(name, value, 0))
 
 
 def positive_number(name: str, value: Any) -> float:
@@ -118,6 +127,23 @@ def whole_number(name: str, value: Any, minimum: int = 0) -> int:
     return result
 
 
+def iterator(name: str, value: Any) -> Iterator[Any]:
+    try:
+        return iter(value)
+    except TypeError as error:
+        kind = type(value).__name__
+        raise InvalidArgumentError(f"{name} must be iterable, but is a {kind}") from error
+
+
+def random_generator(rng: Seed) -> np.random.Generator:
+    try:
+        return np.random.default_rng(rng)
+    except (TypeError, ValueError) as error:
+        raise InvalidArgumentError(
+            f"rng must be a NumPy Generator, an integer from 0 up or None, but is {rng!r}"
+        ) from error
+
+
 def require_shape(name: str, array: NDArray[Any], shape: tuple[int, ...], reason: str) -> None:
     if array.shape != shape:
         raise InvalidArgumentError(
@@ -127,7 +153,10 @@ def require_shape(name: str, array: NDArray[Any], shape: tuple[int, ...], reason
 
 def label_codes(name: str, labels: ArrayLike) -> tuple[NDArray[Any], Indices]:
     """The distinct labels in order, and each entry's position among them."""
-    array = np.asarray(labels)
+    try:
+        array = np.asarray(labels)
+    except ValueError as error:
+        raise InvalidArgumentError(f"{name} must hold one label for each row: {error}") from error
     if array.ndim != 1:
         raise InvalidArgumentError(f"{name} must have 1 dimension, but has shape {array.shape}")
     try:

@@ -1,16 +1,16 @@
 """Bayes factors, and the posterior probabilities of models and of families of models."""
 
-from collections.abc import Hashable, Sequence
+from collections.abc import Hashable, Iterable, Mapping
 from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from closed_form.arguments import Array, finite_array, real_array, require, require_shape
+from closed_form.arguments import Array, finite_array, iterator, real_array, require, require_shape
 from closed_form.errors import ImproperError, InvalidArgumentError
 from closed_form.fitting import Fit
 
-Models = Sequence[Fit] | ArrayLike
+Models = Iterable[Fit] | ArrayLike
 
 
 def log_bayes_factor(first: Fit, second: Fit) -> Any:
@@ -35,7 +35,7 @@ def model_probabilities(models: Models, prior: ArrayLike | None = None) -> Array
 
 
 def family_probabilities(
-    models: Models, families: Sequence[Hashable], prior: ArrayLike | None = None
+    models: Models, families: Iterable[Hashable], prior: ArrayLike | None = None
 ) -> dict[Hashable, Any]:
     """p(family | y), where `families` labels each model.
 
@@ -43,7 +43,11 @@ def family_probabilities(
     its weight equally among its models, so that size alone is no advantage.
     """
     log_evidences = _log_evidences(models)
-    positions = {label: index for index, label in enumerate(dict.fromkeys(families))}
+    families = list(iterator("families", families))
+    try:
+        positions = {label: index for index, label in enumerate(dict.fromkeys(families))}
+    except TypeError as error:
+        raise InvalidArgumentError(f"families must hold labels, such as names: {error}") from error
     codes = np.array([positions[label] for label in families], dtype=np.intp)
     require_shape("families", codes, (len(log_evidences),), "one label per model")
     shares = _weights(prior, len(positions), "family") / np.bincount(codes)
@@ -62,10 +66,13 @@ def _weights(prior: ArrayLike | None, count: int, of: str) -> Array:
 
 
 def _log_evidences(models: Any) -> Array:
-    if isinstance(models, Sequence) and any(isinstance(model, Fit) for model in models):
-        for model in models:
-            _require_comparable(models[0], model)
-        models = [model.relative_log_evidence for model in models]
+    if isinstance(models, Mapping):
+        raise InvalidArgumentError("models is a mapping; pass its values()")
+    if not hasattr(models, "shape") or getattr(models, "dtype", None) == np.dtype(object):
+        models = list(iterator("models", models))
+        if any(isinstance(model, Fit) for model in models):
+            _require_comparable(*models)
+            models = [model.relative_log_evidence for model in models]
     values = real_array("models", models, 1, 2)
     require("models", values, values < np.inf, "log evidences")
     if len(values) == 0:
@@ -73,10 +80,15 @@ def _log_evidences(models: Any) -> Array:
     return values
 
 
-def _require_comparable(first: Fit, second: Fit) -> None:
-    for model in (first, second):
+def _require_comparable(first: Fit, *others: Fit) -> None:
+    for model in (first, *others):
         if not isinstance(model, Fit):
             raise InvalidArgumentError(f"each model must be a result of fit, but one is {model!r}")
+    for second in others:
+        _require_cancelling(first, second)
+
+
+def _require_cancelling(first: Fit, second: Fit) -> None:
     if not _same_outcomes(first, second):
         raise InvalidArgumentError(
             "the models were fitted to different y, or treat its columns differently; "

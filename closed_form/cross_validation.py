@@ -5,19 +5,20 @@ log p(y_fold | y_rest) = log p(y) − log p(y_rest). Improper constants cancel i
 prior that borrows from the design (the g-priors) is built once, from every row of X.
 """
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from closed_form.algebra import triangular
+from closed_form.algebra import tall, triangular
 from closed_form.arguments import Array, Indices, label_codes, require_shape, whole_number
-from closed_form.data import CovarianceLike, Data
+from closed_form.data import CovarianceLike, Data, Summary
 from closed_form.errors import CollinearError, ImproperError, InvalidArgumentError
-from closed_form.fitting import checked_model, conditioned
+from closed_form.fitting import Fit, checked_model, conditioned
 from closed_form.priors import Prior
 from closed_form.update import LOG_2PI, Belief, Update, update
 
@@ -52,19 +53,17 @@ def cross_validate(
     folds: int | ArrayLike = 5,
     offset: bool = False,
 ) -> CrossValidation:
-    """The cross-validated log evidence, at the cost of one fit for each fold.
+    """The cross-validated log evidence. With a V, it costs one fit for each fold.
 
     `folds` is a number of consecutive, nearly equal folds, or a label for each row.
     """
     data, outcomes = checked_model(X, y, prior, V, offset)
     labels, codes = _folds(folds, len(data.X))
     fit = conditioned(prior, data.summarise(prior.joint), data, outcomes)
-    whole = fit.solution.log_evidence()
-    per_fold = []
-    for code, label in enumerate(labels):
+    whole, per_fold = fit.solution.log_evidence(), []
+    for label, refit in zip(labels, _refits(fit.solution.prior, data, codes), strict=True):
         with _without(f"fold {label}"):
-            rest = _refit(fit.solution.prior, data.subset(codes != code)).log_evidence()
-        per_fold.append(fit.per_outcome(whole - rest))
+            per_fold.append(fit.per_outcome(whole - refit().log_evidence()))
     return CrossValidation(sum(per_fold), np.array(per_fold), codes)
 
 
@@ -76,7 +75,14 @@ def leave_one_out(
     With M = P − PXΛₙ⁻¹XᵀP and e = P(y − Xμₙ), row i misses by eᵢ/Mᵢᵢ, with variance σ²/Mᵢᵢ.
     """
     data, outcomes = checked_model(X, y, prior, V, offset)
-    fit = conditioned(prior, data.summarise(prior.joint), data, outcomes)
+    return left_out(conditioned(prior, data.summarise(prior.joint), data, outcomes))
+
+
+def left_out(fit: Fit) -> LeaveOneOut:
+    """`leave_one_out`, for a fit that is already made."""
+    data, outcomes = fit.data, fit.outcomes
+    if data is None:
+        raise InvalidArgumentError("leave-one-out needs the fitted rows, and chunks are not kept")
     whole = fit.solution.log_evidence()
     if fit.solution.prior.improper_noise and fit.solution.dimensions < 2:
         raise ImproperError("leave-one-out needs two more rows than flat coefficients")
@@ -91,7 +97,7 @@ def leave_one_out(
 
 
 def _folds(folds: int | ArrayLike, n: int) -> tuple[np.ndarray, Indices]:
-    if np.ndim(folds) == 0:
+    if not isinstance(folds, list | tuple) and np.ndim(folds) == 0:
         count = whole_number("folds", folds, minimum=2)
         if count > n:
             raise InvalidArgumentError(f"folds must be at most the {n} rows, but is {count}")
@@ -101,6 +107,32 @@ def _folds(folds: int | ArrayLike, n: int) -> tuple[np.ndarray, Indices]:
     if len(labels) < 2:
         raise InvalidArgumentError("folds must hold at least two different labels")
     return labels, codes
+
+
+def _refits(prior: Belief, data: Data, codes: Indices) -> Iterator[Callable[[], Update]]:
+    """The update without each fold in turn."""
+    if data.V is not None:
+        for code in range(codes.max() + 1):
+            yield partial(_refit, prior, data.subset(codes != code))
+        return
+    members = np.split(np.argsort(codes, kind="stable"), np.cumsum(np.bincount(codes))[:-1])
+    for code, rest in enumerate(_complements(data, members, prior.joint)):
+        yield partial(update, prior, rest, data, partial(np.not_equal, codes, code))
+
+
+def _complements(
+    data: Data, members: list[Indices], joint: bool, outside: Summary | None = None
+) -> Iterator[Summary]:
+    """For each fold, the summary of the others and `outside`.
+
+    Halving the folds reads each row log₂(folds) times, and holds as many summaries.
+    """
+    half = len(members) // 2
+    for held, others in ((members[:half], members[half:]), (members[half:], members[:half])):
+        rows = np.concatenate(others)
+        rest = Data(data.X[rows], data.Y[rows], None, data.origin).summarise(joint)
+        rest = rest.merged(outside, joint)
+        yield from _complements(data, held, joint, rest) if len(held) > 1 else [rest]
 
 
 def _refit(prior: Belief, data: Data) -> Update:
@@ -120,11 +152,16 @@ def _without(what: str) -> Iterator[None]:
 
 def _by_downdating(solution: Update, data: Data) -> tuple[Array, Array, np.ndarray]:
     """Each row's miss and log density, and whether cancellation spoilt them."""
-    A, k = data.design(), data.Y.shape[1]
-    both = np.hstack([data.Y - A @ solution.mean, triangular.divide(A, solution.root)])
-    P, both = (np.ones(len(A)), both) if data.V is None else data.V.precision_terms(both)
-    e, H = both[:, :k], both[:, k:]
-    M = np.maximum(P - np.einsum("ij,ij->i", H, H), _CANCELLATION * P)[:, None]
+    k = data.Y.shape[1]
+    P, e, explained = np.ones(len(data.X)), np.empty(data.Y.shape), np.empty(len(data.X))
+    for rows in tall.row_blocks(*data.X.shape) if data.V is None else [slice(None)]:
+        A = data.design(rows)
+        e[rows], H = data.Y[rows] - A @ solution.mean, triangular.divide(A, solution.root)
+        if data.V is not None:
+            P, both = data.V.precision_terms(np.hstack([e, H]))
+            e, H = both[:, :k], both[:, k:]
+        explained[rows] = np.einsum("ij,ij->i", H, H)
+    M = np.maximum(P - explained, _CANCELLATION * P)[:, None]
     log_noise, share = solution.posterior().noise.log_left_out(e / np.sqrt(M))
     copies = k if solution.prior.joint else 1
     unreliable = (M[:, 0] == _CANCELLATION * P) | (share < _CANCELLATION).any(axis=1)

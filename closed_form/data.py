@@ -1,5 +1,6 @@
 """The checked data of a regression, and the summary that stands in for them."""
 
+import math
 from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple
@@ -9,7 +10,7 @@ from numpy.typing import ArrayLike
 
 from closed_form.algebra import reduction, tall
 from closed_form.algebra.reduction import Reduced
-from closed_form.arguments import Array, data_array
+from closed_form.arguments import Array, data_array, real_array, sum_of_squares
 from closed_form.covariance import Covariance
 from closed_form.covariance.dense import as_covariance
 from closed_form.errors import InvalidArgumentError
@@ -24,21 +25,24 @@ class Summary(NamedTuple):
     n: int
     log_det_V: float
 
-    def merged(self, other: "Summary", joint: bool) -> "Summary":
+    def merged(self, other: "Summary | None", joint: bool) -> "Summary":
         """The summary of both data sets, whose noises are independent."""
-        A, Y = map(
-            np.concatenate, zip(self.reduced.as_rows(), other.reduced.as_rows(), strict=True)
+        if other is None:
+            return self
+        R, Z, E = other.reduced
+        both = self.reduced._replace(
+            E=reduction.residual_root(np.concatenate([self.reduced.E, E]), joint)
         )
         return Summary(
-            reduction.reduce(A, Y, joint), self.n + other.n, self.log_det_V + other.log_det_V
+            both.stacked(R, Z, joint), self.n + other.n, self.log_det_V + other.log_det_V
         )
 
 
-def design_matrix(X: Array, origin: Array | None) -> Array:
-    """A = X, or with an offset A = [1, X − origin]."""
+def design_matrix(X: Array, origin: Array | None, out: Array | None = None) -> Array:
+    """A = X, or with an offset A = [1, X − origin], which is written to `out` or a new array."""
     if origin is None:
         return X
-    A = np.empty((len(X), 1 + X.shape[1]))
+    A = np.empty((len(X), 1 + X.shape[1])) if out is None else out
     A[:, 0] = 1.0
     np.subtract(X, origin, out=A[:, 1:])
     return A
@@ -63,8 +67,16 @@ def _within_factor_two(X: Array) -> np.ndarray:
     return (np.abs(X - X[0]) <= np.abs(X[0]) / 2).all(axis=0)
 
 
-def checked_arrays(X: ArrayLike, y: ArrayLike) -> tuple[Array, Array]:
-    X, y = data_array("X", X, 2), data_array("y", y, 1, 2)
+def checked_arrays(X: ArrayLike, y: ArrayLike, projecting: bool = False) -> tuple[Array, Array]:
+    """A caller that is `projecting` many outcomes leaves their values for `summarise` to check."""
+    X, y = data_array("X", X, 2), real_array("y", y, 1, 2)
+    # One more coefficient allows for an offset.
+    if (
+        not projecting
+        or y.ndim == 1
+        or reduction.factor_together(X.shape[1] + 1, y.shape[1], False)
+    ):
+        data_array("y", y)
     if len(X) != len(y):
         raise InvalidArgumentError(f"y has {len(y)} rows, but X has {len(X)}")
     if y.ndim == 2 and y.shape[1] == 0:
@@ -82,13 +94,13 @@ class Data:
     origin: Array | None = None
 
     @classmethod
-    def of(cls, X: Array, y: Array, V: CovarianceLike, offset: bool) -> "Data":
-        return cls(
-            X,
-            y[:, None] if y.ndim == 1 else y,
-            None if V is None else as_covariance("V", V, len(X)),
-            exact_origin(X) if offset else None,
-        )
+    def of(cls, X: Array, y: Array, V: CovarianceLike, origin: Array | None) -> "Data":
+        V = None if V is None else as_covariance("V", V, len(X))
+        return cls(X, y[:, None] if y.ndim == 1 else y, V, origin)
+
+    @property
+    def log_det_V(self) -> float:
+        return 0.0 if self.V is None else self.V.log_det
 
     @property
     def coefficients(self) -> int:
@@ -107,7 +119,7 @@ class Data:
 
     @cached_property
     def _whitened(self) -> "Data":
-        both = self.whiten(self._side_by_side(slice(None)))
+        both = self.whiten(self.side_by_side(slice(None)))
         both = data_array("the data, divided by V's square root,", both)
         return Data(both[:, : self.coefficients], both[:, self.coefficients :])
 
@@ -119,11 +131,19 @@ class Data:
     def summarise(self, joint: bool) -> Summary:
         white, q, k = self.whitened, self.coefficients, self.Y.shape[1]
         if reduction.factor_together(q, k, joint):
-            R = tall.factor(white._side_by_side, len(white.X), q, k)
+            R = tall.factor(white.side_by_side, len(white.X), q, k)
             reduced = reduction.split(R, q, joint)
         else:
-            reduced = reduction.reduce(white.design(), white.Y, joint)
-        return Summary(reduced, len(self.X), 0.0 if self.V is None else self.V.log_det)
+            reduced = reduction.project(white.design(), white.Y)
+            # The projection keeps Y's sum of squares, so this saves a pass over Y.
+            if not math.isfinite(sum_of_squares(reduced.Z) + sum_of_squares(reduced.E)):
+                data_array("y", white.Y)
+        return Summary(reduced, len(self.X), self.log_det_V)
 
-    def _side_by_side(self, rows: slice) -> Array:
-        return np.concatenate([self.design(rows), self.Y[rows]], axis=1)
+    def side_by_side(self, rows: slice, out: Array | None = None) -> Array:
+        """[A Y] for some rows, in `out` or a new array."""
+        X, Y, q = self.X[rows], self.Y[rows], self.coefficients
+        B = np.empty((len(X), q + Y.shape[1])) if out is None else out
+        # With an offset the design is written in place, and NumPy skips the assignment.
+        B[:, :q], B[:, q:] = design_matrix(X, self.origin, B[:, :q]), Y
+        return B

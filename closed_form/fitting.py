@@ -9,13 +9,21 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from closed_form import prediction
-from closed_form.arguments import Array, data_array, require_memory, require_shape
+from closed_form.arguments import Array, data_array, iterator, require_memory, require_shape
 from closed_form.covariance import Covariance, Diagonal
 from closed_form.covariance.dense import as_covariance
-from closed_form.data import CovarianceLike, Data, Summary, checked_arrays, design_matrix
+from closed_form.data import (
+    CovarianceLike,
+    Data,
+    Summary,
+    checked_arrays,
+    design_matrix,
+    exact_origin,
+)
 from closed_form.errors import ImproperError, InvalidArgumentError
 from closed_form.noise import GammaNoise, Noise
 from closed_form.priors import Prior
+from closed_form.stream import Stream
 from closed_form.student import StudentT
 from closed_form.update import Belief, Update, update
 
@@ -76,12 +84,11 @@ class Fit:
     def improper_parts(self) -> tuple[str, ...]:
         """Which of "offset", "coefficients" and "noise" have an improper prior."""
         prior = self.solution.prior
-        improper = {
-            "offset": self.offset,
-            "coefficients": len(prior.root) < len(prior.mean) - self.offset,
-            "noise": prior.improper_noise,
-        }
-        return tuple(part for part, is_improper in improper.items() if is_improper)
+        return (
+            ("offset",) * self.offset
+            + ("coefficients",) * (len(prior.root) < len(prior.mean) - self.offset)
+            + ("noise",) * bool(prior.improper_noise)
+        )
 
     @property
     def log_evidence(self) -> Any:
@@ -145,8 +152,9 @@ class Fit:
 
     def update(self, X: ArrayLike, y: ArrayLike, V: CovarianceLike = None) -> "Fit":
         """The fit to the rows so far and these, whose noise is independent of the earlier rows'."""
-        stream = _Stream(self.prior, self.solution.summary, self.origin, self.outcomes)
-        return stream.added(X, y, V).fit()
+        data = _later_chunk(X, y, V, len(self.solution.mean), self.origin, self.outcomes)
+        summary = self.solution.summary.merged(data.summarise(self.prior.joint), self.prior.joint)
+        return _from_summary(self.prior, summary, self.origin, self.outcomes)
 
     def per_outcome(self, values: Array) -> Any:
         """A float where one number covers y, and otherwise the array."""
@@ -155,8 +163,8 @@ class Fit:
     @cached_property
     def _belief(self) -> Belief:
         root, mean, noise, _ = self.solution.posterior()
-        if isinstance(noise, GammaNoise):
-            noise = GammaNoise(noise.shape, self.per_outcome(np.asarray(noise.rate)))
+        if self.outcomes and isinstance(noise, GammaNoise):
+            noise = GammaNoise(noise.shape, np.atleast_1d(noise.rate))
         return Belief(root, mean, noise)
 
     def _shaped(self, columns: Array) -> Array:
@@ -184,15 +192,21 @@ def fit(
     X is (n, p), and p may be 0. y is (n,), or (n, k) for k outcomes. V is an (n, n) array, a
     `covariance` object, or None for the identity. `offset` adds a constant with a flat prior.
     """
-    data, outcomes = checked_model(X, y, prior, V, offset)
+    projecting = V is None and not getattr(prior, "joint", True)
+    data, outcomes = checked_model(X, y, prior, V, offset, projecting)
     return conditioned(prior, data.summarise(prior.joint), data, outcomes)
 
 
 def checked_model(
-    X: ArrayLike, y: ArrayLike, prior: Prior, V: CovarianceLike, offset: bool
+    X: ArrayLike,
+    y: ArrayLike,
+    prior: Prior,
+    V: CovarianceLike,
+    offset: bool,
+    projecting: bool = False,
 ) -> tuple[Data, tuple[int, ...]]:
     """The data, and y's shape after its rows. V, the costly argument, is checked last."""
-    X, y = checked_arrays(X, y)
+    X, y = checked_arrays(X, y, projecting)
     if not isinstance(prior, Prior):
         raise InvalidArgumentError(
             f"prior must be one of the engine's priors, such as NormalGamma(...) or Reference(), "
@@ -205,7 +219,7 @@ def checked_model(
     p = X.shape[1]
     prior.check(p, y.shape[1:])
     require_memory("a posterior for all of X's columns", _SQUARES * p * p, "use fewer columns")
-    return Data.of(X, y, V, offset), y.shape[1:]
+    return Data.of(X, y, V, exact_origin(X) if offset else None), y.shape[1:]
 
 
 def conditioned(prior: Prior, summary: Summary, data: Data, outcomes: tuple[int, ...]) -> Fit:
@@ -218,29 +232,31 @@ def _full_belief(prior: Prior, summary: Summary, offset: bool) -> Belief:
     return belief.with_offset() if offset else belief
 
 
-@dataclass(frozen=True)
-class _Stream:
-    """The chunks so far, in memory that depends only on the numbers of columns and outcomes."""
+def _from_summary(
+    prior: Prior, summary: Summary, origin: Array | None, outcomes: tuple[int, ...]
+) -> Fit:
+    belief = _full_belief(prior, summary, origin is not None)
+    solution = update(belief, summary, Data(*summary.reduced.as_rows()))
+    return Fit(prior, solution, None, origin, outcomes)
 
-    prior: Prior
-    summary: Summary
-    origin: Array | None
-    outcomes: tuple[int, ...]
 
-    def added(self, X: ArrayLike, y: ArrayLike, V: CovarianceLike = None) -> "_Stream":
-        X, y = checked_arrays(X, y)
-        columns = len(self.summary.reduced.R) - (self.origin is not None)
-        require_shape("X", X, (len(X), columns), "the columns of the earlier chunks")
-        require_shape("y", y, (len(y), *self.outcomes), "the outcomes of the earlier chunks")
-        chunk = Data.of(X, y, V, offset=False)
-        summary = Data(chunk.X, chunk.Y, chunk.V, self.origin).summarise(self.prior.joint)
-        merged = self.summary.merged(summary, self.prior.joint)
-        return _Stream(self.prior, merged, self.origin, self.outcomes)
+def _later_chunk(
+    X: ArrayLike,
+    y: ArrayLike,
+    V: CovarianceLike,
+    coefficients: int,
+    origin: Array | None,
+    outcomes: tuple[int, ...],
+) -> Data:
+    X, y = checked_arrays(X, y)
+    columns = coefficients - (origin is not None)
+    require_shape("X", X, (len(X), columns), "the columns of the earlier chunks")
+    require_shape("y", y, (len(y), *outcomes), "the outcomes of the earlier chunks")
+    return Data.of(X, y, V, origin)
 
-    def fit(self) -> Fit:
-        belief = _full_belief(self.prior, self.summary, self.origin is not None)
-        solution = update(belief, self.summary, Data(*self.summary.reduced.as_rows()))
-        return Fit(self.prior, solution, None, self.origin, self.outcomes)
+
+def _has_no_rows(array: Any) -> bool:
+    return getattr(array, "shape", ())[:1] == (0,)
 
 
 def fit_chunks(chunks: Iterable[tuple[Any, ...]], prior: Prior, *, offset: bool = False) -> Fit:
@@ -250,18 +266,21 @@ def fit_chunks(chunks: Iterable[tuple[Any, ...]], prior: Prior, *, offset: bool 
     under an improper prior.
     """
     stream = None
-    for index, chunk in enumerate(chunks):
+    for index, chunk in enumerate(iterator("chunks", chunks)):
         if not isinstance(chunk, tuple | list) or len(chunk) not in (2, 3):
             raise InvalidArgumentError(f"chunk {index} must be a tuple (X, y) or (X, y, V)")
         X, y, V = chunk[0], chunk[1], chunk[2] if len(chunk) == 3 else None
+        if stream is None and offset is True and _has_no_rows(X) and _has_no_rows(y):
+            continue  # An offset is measured from the first rows.
         try:
             if stream is None:
                 data, outcomes = checked_model(X, y, prior, V, offset)
-                stream = _Stream(prior, data.summarise(prior.joint), data.origin, outcomes)
+                stream = Stream(data.coefficients, data.Y.shape[1], prior.joint)
             else:
-                stream = stream.added(X, y, V)
+                data = _later_chunk(X, y, V, data.coefficients, data.origin, outcomes)
+            stream.add(data)
         except InvalidArgumentError as error:
             raise type(error)(f"in chunk {index}, {error}") from error
     if stream is None:
-        raise InvalidArgumentError("chunks is empty")
-    return stream.fit()
+        raise InvalidArgumentError("chunks is empty: it holds no rows")
+    return _from_summary(prior, stream.summary(), data.origin, outcomes)

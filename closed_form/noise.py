@@ -5,15 +5,18 @@ the residual sums of squares S = EᵀE, in the factor τ^(count/2) exp(−τS/2)
 """
 
 import math
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from closed_form.algebra import triangular
+from closed_form.algebra.reduction import lone
 from closed_form.arguments import EPSILON, Array
 from closed_form.errors import ImproperError
 
 _STIRLING_FROM = 100.0
+_OF_FLOATS: tuple[Any, ...] = (math.log, math.log1p, max, min)
+_OF_ARRAYS: tuple[Any, ...] = (np.log, np.log1p, np.maximum, np.minimum)
 
 
 def log_gamma_ratio(a: float, h: float) -> float:
@@ -26,6 +29,12 @@ def log_gamma_ratio(a: float, h: float) -> float:
 
 def _stirling_tail(x: float) -> float:
     return x / 12 - x**3 / 360 + x**5 / 1260
+
+
+def _half_square(E: Array) -> Any:
+    """S/2, for each outcome."""
+    norm = lone(E[0])
+    return 0.5 * norm * norm
 
 
 class KnownNoise(NamedTuple):
@@ -90,20 +99,20 @@ class GammaNoise(NamedTuple):
 
     def updated(self, count: int, E: Array) -> "GammaNoise":
         """aₙ = a₀ + count/2 and bₙ = b₀ + S/2."""
-        return GammaNoise(self.shape + count / 2, self.rate + 0.5 * E[0] ** 2)
+        return GammaNoise(self.shape + count / 2, self.rate + _half_square(E))
 
-    def log_marginal(self, count: int, E: Array) -> Array:
+    def log_marginal(self, count: int, E: Array) -> Any:
         """log Γ(aₙ) − log Γ(a₀) + a₀ log b₀ − aₙ log bₙ; if improper, only the terms in n."""
-        a0, b0 = self
+        (a0, b0), gain = self, _half_square(E)
+        an, bn = a0 + count / 2, b0 + gain
+        log, log1p, maximum, minimum = _OF_FLOATS if type(bn) is float else _OF_ARRAYS
         if a0 == 0:
-            posterior = self.updated(count, E)
-            posterior.require_proper()
-            return math.lgamma(posterior.shape) - posterior.shape * np.log(posterior.rate)
-        gain = 0.5 * E[0] ** 2
+            GammaNoise(an, bn).require_proper()
+            return math.lgamma(an) - an * log(bn)
         # log(bₙ/b₀), accurate for a tiny gain, and free of overflow for a tiny b₀.
-        larger = np.maximum(gain, b0)
-        growth = np.log1p(np.minimum(gain, b0) / larger) + (np.log(larger) - np.log(b0))
-        return log_gamma_ratio(a0, count / 2) - a0 * growth - count / 2 * np.log(b0 + gain)
+        larger = maximum(gain, b0)
+        growth = log1p(minimum(gain, b0) / larger) + (log(larger) - log(b0))
+        return log_gamma_ratio(a0, count / 2) - a0 * growth - count / 2 * log(bn)
 
     def expected_log(self, count: int, E: Array) -> Array:
         from scipy.special import digamma

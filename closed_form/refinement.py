@@ -6,12 +6,13 @@ read again in extended precision.
 """
 
 from bisect import bisect
+from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
 
 from closed_form.algebra import extended, reduction, tall, triangular
-from closed_form.algebra.reduction import Reduced
+from closed_form.algebra.reduction import Reduced, lone
 from closed_form.arguments import EPSILON, Array
 from closed_form.data import Data
 from closed_form.errors import CollinearError
@@ -36,8 +37,10 @@ class Problem(NamedTuple):
     detect_exact_fit: bool
 
 
-def solve(problem: Problem, reduced: Reduced) -> tuple[Array, Array, Array]:
-    """Rₙ, μₙ and a root E of the minimum."""
+def solve(
+    problem: Problem, reduced: Reduced, kept: Callable[[], np.ndarray] | None
+) -> tuple[Array, Array, Array]:
+    """Rₙ, μₙ and a root E of the minimum, over the rows of the mask `kept()` or over all."""
     R, Z, E = reduced
     data = problem.data
     loss = _LOSS_IF_SMALL if data.X.size + data.Y.size <= _SMALL_NUMBERS else _LOSS_IF_LARGE
@@ -45,17 +48,21 @@ def solve(problem: Problem, reduced: Reduced) -> tuple[Array, Array, Array]:
     kappa = triangular.condition(R, norms)
     _require_determined(problem, R, kappa)
     mean = triangular.solve(R, Z)
-    size = norms.dot(np.abs(mean))
-    residual = triangular.column_norms(E) if problem.joint else np.abs(E[0])
+    size = lone(norms.dot(np.abs(mean)))
+    residual = triangular.column_norms(E) if problem.joint else abs(lone(E[0]))
     # κ is at least √q, even for orthogonal columns, and so is size/‖Aβ‖.
     doubtful = (size > loss * residual) | (kappa * kappa * residual > (loss - kappa) * size)
-    if kappa > _DETERMINANT_ALLOWANCE * loss:
+    refine_root = kappa > _DETERMINANT_ALLOWANCE * loss
+    if len(R) == 0 or not (refine_root or (doubtful is not False and np.any(doubtful))):
+        return R, mean, E
+    if kept is not None:
+        problem = problem._replace(data=data.subset(kept()))
+    if refine_root:
         R = _refined_root(problem, R)
         _require_determined(problem, R, triangular.condition(R, norms))
-    if len(R) and np.count_nonzero(doubtful):
-        E = E.copy()
-        for outcomes in _batches(problem, doubtful):
-            mean[:, outcomes], E[:, outcomes] = _refined(problem, outcomes, R, mean[:, outcomes])
+    E = E.copy()
+    for outcomes in _batches(problem, np.atleast_1d(doubtful)):
+        mean[:, outcomes], E[:, outcomes] = _refined(problem, outcomes, R, mean[:, outcomes])
     return R, mean, E
 
 

@@ -14,6 +14,7 @@ from closed_form.arguments import (
     Seed,
     data_array,
     number_between,
+    random_generator,
     require_memory,
     require_shape,
     whole_number,
@@ -23,6 +24,8 @@ from closed_form.data import Data
 from closed_form.errors import InvalidArgumentError
 from closed_form.noise import Noise, WishartNoise
 from closed_form.update import Belief, update
+
+_COPIES_IN_SAMPLING = 3
 
 
 @dataclass(frozen=True, eq=False)
@@ -126,8 +129,9 @@ class StudentT:
 
     def sample_with_noise(self, size: int, rng: Seed) -> tuple[Array, Array]:
         """Draws, and the σ² (under a Wishart, the covariance) that each was made with."""
-        size, generator = whole_number("size", size), np.random.default_rng(rng)
+        size, generator = whole_number("size", size), random_generator(rng)
         (m, q), k = self.factor.shape, self._outcomes
+        require_memory(f"size = {size:,}", _COPIES_IN_SAMPLING * size * k * (m + q), "draw fewer")
         drawn = self.noise.sample(size, k, generator)
         unit = self.factor @ generator.standard_normal((q, size * k))
         if self.residual is not None:
@@ -145,7 +149,7 @@ class StudentT:
     def _outcome_scales(self) -> Array:
         if isinstance(self.noise, WishartNoise):
             return triangular.column_norms(self.noise.root) ** 2 / self.df
-        return np.broadcast_to(self.noise.scale(), self._outcomes)
+        return np.full(self._outcomes, self.noise.scale())
 
     def _row_matrix(self, copies: int) -> Array:
         m = len(self.mean)

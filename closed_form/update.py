@@ -11,6 +11,7 @@ which is Soch's proof P11 in The Book of Statistical Proofs.
 """
 
 import math
+from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
@@ -71,13 +72,11 @@ class Update(NamedTuple):
 
     def log_evidence(self) -> Array:
         """½ log|P| − (n/2) log 2π + ½ log|Λ₀| − ½ log|Λₙ| + the noise's terms, for each outcome."""
-        R0 = self.prior.root
-        log_det_P = -self.summary.log_det_V
-        log_det_prior = triangular.log_det(R0[:, R0.shape[1] - len(R0) :])
-        gaussian = (
-            log_det_P - self.dimensions * LOG_2PI + log_det_prior - triangular.log_det(self.root)
-        )
-        return self._copies * gaussian / 2 + self.prior.noise.log_marginal(self.dimensions, self.E)
+        R0, count = self.prior.root, self.dimensions
+        log_det_ratio = triangular.log_det(R0) - triangular.log_det(self.root)
+        gaussian = -self.summary.log_det_V - count * LOG_2PI + log_det_ratio
+        noise = self.prior.noise.log_marginal(count, self.E)
+        return np.array(self._copies * gaussian / 2 + noise, ndmin=1)
 
     def accuracy(self) -> Array:
         """The posterior mean of log p(y | β, τ), for each outcome:
@@ -97,13 +96,14 @@ class Update(NamedTuple):
         return self.mean.shape[1] if self.prior.joint else 1
 
 
-def update(prior: Belief, summary: Summary, data: Data) -> Update:
-    """Condition `prior` on `summary`, returning to `data` where rounding asks for it."""
-    (R, Z, E), R0 = summary.reduced, prior.root
-    q, rows = len(R), len(R) + len(R0)
-    A, Y = np.zeros((rows + len(E), q)), np.empty((rows + len(E), Z.shape[1]))
-    A[:q], Y[:q] = R, Z
-    A[q:rows], Y[q:rows] = R0, R0.dot(prior.mean)
-    Y[rows:] = E
-    problem = refinement.Problem(data, R0, prior.mean, prior.joint, prior.improper_noise)
-    return Update(prior, summary, *refinement.solve(problem, reduction.reduce(A, Y, prior.joint)))
+def update(
+    prior: Belief, summary: Summary, data: Data, kept: Callable[[], np.ndarray] | None = None
+) -> Update:
+    """Condition `prior` on `summary`, returning to `data` where rounding asks for it.
+
+    If `summary` covers only some rows of `data`, `kept()` is their mask.
+    """
+    R0, joint = prior.root, prior.joint
+    reduced = summary.reduced.stacked(R0, R0.dot(prior.mean), joint)
+    problem = refinement.Problem(data, R0, prior.mean, joint, prior.improper_noise)
+    return Update(prior, summary, *refinement.solve(problem, reduced, kept))

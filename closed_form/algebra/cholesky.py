@@ -1,6 +1,7 @@
 """Cholesky factors of the caller's matrices, which must be symmetric and positive definite."""
 
 import math
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -36,6 +37,8 @@ def symmetric_matrix(name: str, value: ArrayLike) -> Array:
 
 def _equals_its_transpose(M: Array) -> bool:
     """Compared in tiles that fit the cache."""
+    if len(M) <= _TILE:
+        return M.tobytes() == M.T.tobytes()
     return all(
         (M[i : i + _TILE, j : j + _TILE] == M[j : j + _TILE, i : i + _TILE].T).all()
         for i in range(0, len(M), _TILE)
@@ -49,9 +52,13 @@ def asymmetric_entries(M: Array) -> np.ndarray:
     return np.abs(M - M.mT) > ASYMMETRY * scales[..., :, None] * scales[..., None, :]
 
 
+def lowest_pivot(diagonal: Any, terms: int) -> Any:
+    """A Cholesky pivot must exceed this, the rounding of the `terms` sums behind it."""
+    return (2 * math.sqrt(terms) * EPSILON * abs(diagonal)) ** 0.5
+
+
 def lost_pivots(pivots: Array, diagonal: Array, terms: int) -> np.ndarray:
-    """Which Cholesky pivots are no larger than the rounding of the `terms` sums behind them."""
-    return ~(pivots * pivots > 2 * math.sqrt(terms) * EPSILON * diagonal)
+    return ~(np.abs(pivots) > lowest_pivot(diagonal, terms))
 
 
 def not_positive_definite(name: str, order: int) -> InvalidArgumentError:
@@ -65,8 +72,9 @@ def root(name: str, M: Array) -> Array:
     """The upper triangular R with RᵀR = M, for a symmetric M."""
     R = _factor(name, M)
     diagonal = M.diagonal()
-    small = len(M) <= _CORRECTED_SIZE
-    if small and triangular.condition(R, np.sqrt(diagonal)) > _CORRECTED_CONDITION:
+    if len(M) <= _CORRECTED_SIZE:
+        if triangular.condition(R, np.sqrt(diagonal)) <= _CORRECTED_CONDITION:
+            return R
         R = _corrected(name, M, R)
     lost = lost_pivots(R.diagonal(), diagonal, len(M))
     if lost.any():

@@ -1,9 +1,9 @@
 """Least squares problems, reduced by orthogonal transformations to a few rows."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
-from scipy.linalg import qr
+from scipy.linalg import blas, lapack, qr
 
 from closed_form.algebra import triangular
 from closed_form.arguments import Array
@@ -28,6 +28,31 @@ class Reduced(NamedTuple):
         padding = np.zeros((len(self.E), len(self.R)))
         return np.concatenate([self.R, padding]), np.concatenate([self.Z, self.E])
 
+    def stacked(self, R0: Array, Y0: Array, joint: bool) -> "Reduced":
+        """The problem with the rows R₀β = Y₀ added. R₀ is zero below its diagonal, and Y₀ may hold
+        one column for all outcomes. Reflections that know both triangles take a fifth of the work.
+        """
+        if len(R0) == 0:
+            return self
+        (q, k), r = self.Z.shape, len(R0)
+        R, reflectors, T, _ = lapack.dtpqrt(r, triangular.panel(q), self.R, R0)
+        if not factor_together(q, k, joint):
+            # For many outcomes, one product with Q is quicker than the reflections.
+            Q = np.hstack(lapack.dtpmqrt(r, reflectors, T, *np.hsplit(np.eye(q + r), [q]), "R")[:2])
+            both = Q[:q].T @ self.Z
+            both += Q[q:].T @ Y0
+            return Reduced(R, both[:q], np.hypot(residual_root(both[q:], joint), self.E))
+        rest = np.empty((r + len(self.E), k))
+        rest[:r], rest[r:] = Y0, self.E
+        # Transposed, both arrays are in LAPACK's order, and `rest` changes in place.
+        Z = lapack.dtpmqrt(r, reflectors, T, self.Z.T, rest[:r].T, "R", "N", False, True)[0].T
+        return Reduced(R, Z, residual_root(rest, joint))
+
+
+def lone(values: Array) -> Any:
+    """A float if there is but one outcome, since NumPy's overhead is most of a small fit."""
+    return values.item() if len(values) == 1 else values
+
 
 def factor_together(q: int, k: int, joint: bool) -> bool:
     """Whether to factor [A Y] whole, at a cost that grows with (q + k)²."""
@@ -40,20 +65,14 @@ def split(R: Array, q: int, joint: bool) -> Reduced:
     return Reduced(R[:q, :q], R[:q, q:], E if joint or len(E) == 1 else residual_root(E, joint))
 
 
-def reduce(A: Array, Y: Array, joint: bool) -> Reduced:
-    if factor_together(A.shape[1], Y.shape[1], joint):
-        return split(triangular.householder(np.concatenate([A, Y], axis=1)), A.shape[1], joint)
-    return _project(A, Y)
-
-
 def residual_root(residuals: Array, joint: bool) -> Array:
     """The E of `Reduced`, from residuals in any number of rows."""
     if joint:
         return triangular.householder(residuals)
-    return np.sqrt(np.einsum("ij,ij->j", residuals, residuals))[None]
+    return triangular.column_norms(residuals)[None]
 
 
-def _project(A: Array, Y: Array) -> Reduced:
+def project(A: Array, Y: Array) -> Reduced:
     """Z = QᵀY and the norms of Y − QZ, a cache-sized block of outcomes at a time."""
     (n, q), k = A.shape, Y.shape[1]
     R, Z, E = np.zeros((q, q)), np.zeros((q, k)), np.empty((1, k))
@@ -65,8 +84,17 @@ def _project(A: Array, Y: Array) -> Reduced:
     buffer = np.empty_like(Y[:, :width])
     for start in range(0, k, width):
         block = slice(start, start + width)
-        projection = np.matmul(Q.T, Y[:, block], out=Z[:rank, block])
-        misfit = np.matmul(Q, projection, out=buffer[:, : projection.shape[1]])
-        misfit -= Y[:, block]
+        outcomes = buffer if start + buffer.shape[1] <= k else np.empty_like(Y[:, block])
+        outcomes[:] = Y[:, block]
+        Z[:rank, block], misfit = _projected(Q, outcomes)
         E[:, block] = residual_root(misfit, joint=False)
     return Reduced(R, Z, E)
+
+
+def _projected(Q: Array, Y: Array) -> tuple[Array, Array]:
+    """Z = QᵀY, and Y − QZ written over Y, which may be stored by columns or by rows."""
+    if Y.flags.f_contiguous:
+        Z = blas.dgemm(1.0, Q, Y, trans_a=True)
+        return Z, blas.dgemm(-1.0, Q, Z, 1.0, Y, overwrite_c=True)
+    Z = blas.dgemm(1.0, Y.T, Q).T
+    return Z, blas.dgemm(-1.0, Z.T, Q, 1.0, Y.T, trans_b=True, overwrite_c=True).T

@@ -16,13 +16,13 @@ import numpy as np
 from scipy.linalg import blas, lapack
 
 from closed_form.algebra import triangular
+from closed_form.algebra.triangular import SAFE_SQUARES
 from closed_form.arguments import Array
 
 Reader = Callable[[slice], Array]
 
 _FLOOR = 1 / 64
 _BLOCK_NUMBERS = 2**15
-_SAFE_SQUARES = (1e-280, 1e280)
 
 
 def row_blocks(rows: int, columns: int) -> Iterator[slice]:
@@ -56,7 +56,7 @@ class _Shear(NamedTuple):
     def learn(cls, sample: Array, q: int) -> "_Shear | None":
         """None if the sample suggests that no shear would do."""
         columns, leading = sample.shape[1], sample[:, 0]
-        if not _SAFE_SQUARES[0] < leading @ leading < _SAFE_SQUARES[1]:
+        if not SAFE_SQUARES[0] < leading @ leading < SAFE_SQUARES[1]:
             return None
         first = np.append(0.0, leading @ sample[:, 1:] / (leading @ leading))
         G = blas.dsyrk(1.0, cls(first, np.zeros((columns, 0))).apply(sample).T)
@@ -70,7 +70,9 @@ class _Shear(NamedTuple):
     def apply(self, B: Array) -> Array:
         """B is overwritten."""
         B = blas.dger(-1.0, self.first, B[:, 0].copy(), a=B.T, overwrite_a=True).T
-        if k := self.fitted.shape[1]:
+        if (k := self.fitted.shape[1]) == 1:
+            B[:, -1] -= blas.dgemv(1.0, B.T, self.fitted[:, 0], trans=1)
+        elif k:
             B[:, -k:] -= blas.dgemm(1.0, B.T, self.fitted, trans_a=True)
         return B
 
@@ -93,7 +95,7 @@ def _by_gram_matrix(read: Reader, rows: int, shear: _Shear) -> Array | None:
 def _sound_root(G: Array) -> Array | None:
     """The Cholesky factor, if no square underflowed and the scaled G keeps above the floor."""
     squares = G.diagonal()
-    in_range = _SAFE_SQUARES[0] < squares.min() and squares.max() < _SAFE_SQUARES[1]
+    in_range = SAFE_SQUARES[0] < squares.min() and squares.max() < SAFE_SQUARES[1]
     if not in_range or lapack.dpotrf(G - np.diag(_FLOOR * squares))[1]:
         return None
     return lapack.dpotrf(G)[0]
@@ -101,7 +103,6 @@ def _sound_root(G: Array) -> Array | None:
 
 def _by_reflections(read: Reader, rows: int, columns: int) -> Array:
     R = np.zeros((columns, columns), order="F")
-    panel = min(columns, 8 if columns < 128 else 32)
     for block in row_blocks(rows, columns):
-        R = lapack.dtpqrt(0, panel, R, read(block), overwrite_a=True)[0]
+        R = triangular.with_rows(R, read(block))
     return R

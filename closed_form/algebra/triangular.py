@@ -11,6 +11,8 @@ from scipy.linalg import blas, lapack
 
 from closed_form.arguments import Array
 
+# Sums of squares in this range have lost nothing to underflow, and leave room above.
+SAFE_SQUARES = (1e-280, 1e280)
 _SMALL = 32
 
 
@@ -34,8 +36,9 @@ def inverse(R: Array) -> Array:
 
 
 def log_det(R: Array) -> float:
-    """log |RᵀR|."""
-    return 2 * math.fsum(map(math.log, map(abs, R.diagonal().tolist())))
+    """log |RᵀR|; of a wide R, that of the triangle in its last columns."""
+    rows, columns = R.shape
+    return 2 * math.fsum(map(math.log, map(abs, R.diagonal(columns - rows).tolist())))
 
 
 def householder(B: Array) -> Array:
@@ -50,6 +53,16 @@ def householder(B: Array) -> Array:
     return top * _upper_mask(columns) if columns <= _SMALL else np.triu(top)
 
 
+def with_rows(R: Array, B: Array) -> Array:
+    """The root of RᵀR + BᵀB. R may be overwritten."""
+    return lapack.dtpqrt(0, panel(len(R)), R, B, overwrite_a=True)[0] if B.size else R
+
+
+def panel(columns: int) -> int:
+    """How many reflections LAPACK should apply at a time."""
+    return min(columns, 8 if columns < 128 else 32)
+
+
 @lru_cache
 def _upper_mask(size: int) -> Array:
     return np.tri(size).T
@@ -57,7 +70,13 @@ def _upper_mask(size: int) -> Array:
 
 def column_norms(R: Array) -> Array:
     """Euclidean norms, free of overflow and underflow."""
-    return np.hypot.reduce(R, axis=0, initial=0.0)
+    if R.size <= _SMALL**2:
+        return np.hypot.reduce(R, axis=0, initial=0.0)
+    squares = np.einsum("ij,ij->j", R, R)
+    unsafe = np.flatnonzero((squares < SAFE_SQUARES[0]) | (squares > SAFE_SQUARES[1]))
+    norms = np.sqrt(squares, out=squares)
+    norms[unsafe] = np.hypot.reduce(R[:, unsafe], axis=0, initial=0.0)
+    return norms
 
 
 def condition(R: Array, norms: Array) -> float:

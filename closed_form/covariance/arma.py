@@ -5,6 +5,7 @@ from numpy.typing import ArrayLike
 
 from closed_form.algebra import cholesky, extended, triangular
 from closed_form.arguments import Array, finite_array
+from closed_form.covariance import kalman
 from closed_form.covariance.base import Covariance
 from closed_form.covariance.series import Series
 from closed_form.errors import InvalidArgumentError
@@ -35,9 +36,7 @@ class ARMA(Covariance):
         series.require_whole_steps("for ARMA noise")
         self.size = len(series.gaps)
         self._powers, self._roots = _state_space(self._ar, self._ma)
-        self._steps = np.where(series.gaps < 2.0**_MAX_DOUBLINGS, series.gaps, 0).astype(np.int64)
-
-        from closed_form.covariance import kalman
+        self._steps = self._capped(series.gaps)
 
         self._gains = kalman.gains(self._powers, self._roots, self._steps)
         lost = cholesky.lost_pivots(self._gains[:, 0], np.ones(self.size), 1)
@@ -52,15 +51,22 @@ class ARMA(Covariance):
         return np.ones(self.size)
 
     def _whiten(self, B: Array) -> Array:
-        from closed_form.covariance import kalman
-
         white = np.array(B[self._series.order], order="C")
-        kalman.whiten(self._powers, self._gains, self._steps, white)
+        kalman.filter_columns(self._powers, self._gains, self._steps, white, True)
         return white
+
+    def _colour(self, U: Array) -> Array:
+        noise = U.copy()
+        kalman.filter_columns(self._powers, self._gains, self._steps, noise, False)
+        return self._series.unsorted(noise)
+
+    def _capped(self, lags: Array) -> Array:
+        """Any lag past the last jump forgets as much as that jump."""
+        return np.minimum(lags, 2.0 ** (len(self._powers) - 1)).astype(np.int64)
 
     def _dense(self) -> Array:
         lags, positions = np.unique(self._series.lags(), return_inverse=True)
-        steps = np.minimum(lags, 2.0 ** (len(self._powers) - 1)).astype(np.int64)
+        steps = self._capped(lags)
         states = np.tile(self._roots[-1] @ self._roots[-1][0], (len(lags), 1))
         for j, T in enumerate(self._powers):
             jumping = steps >> j & 1 == 1
@@ -72,8 +78,6 @@ class ARMA(Covariance):
         return ARMA(len(times), self._ar, self._ma, times=times, groups=groups)
 
     def precision_terms(self, B: Array) -> tuple[Array, Array]:
-        from closed_form.covariance import kalman
-
         product = self.whiten(B)
         diagonal = kalman.smooth(self._powers, self._gains, self._steps, product)
         return self._series.unsorted(diagonal), self._series.unsorted(product)

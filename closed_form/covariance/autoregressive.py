@@ -4,6 +4,7 @@ import math
 
 import numpy as np
 from numpy.typing import ArrayLike
+from scipy.linalg import lapack
 
 from closed_form.arguments import Array, number_between
 from closed_form.covariance.base import Covariance
@@ -51,6 +52,11 @@ class AR1(Covariance):
         np.subtract(B, white, out=white)
         white /= self._innovation[:, None]
         return white
+
+    def _colour(self, U: Array) -> Array:
+        bands = np.array([np.ones(self.size), -np.roll(self._phi, -1)])
+        noise = lapack.dtbtrs(bands, U * self._innovation[:, None], uplo="L", diag="U")[0]
+        return self._series.unsorted(noise)
 
     def _dense(self) -> Array:
         return self._rho ** self._series.lags()

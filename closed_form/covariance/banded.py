@@ -6,6 +6,7 @@ from scipy.linalg import lapack
 
 from closed_form.algebra import cholesky
 from closed_form.arguments import Array, finite_array, real_array
+from closed_form.covariance import takahashi
 from closed_form.covariance.base import Covariance
 from closed_form.errors import InvalidArgumentError
 
@@ -41,6 +42,12 @@ class Banded(Covariance):
     def _whiten(self, B: Array) -> Array:
         return lapack.dtbtrs(self._root, B, uplo="L")[0]
 
+    def _colour(self, U: Array) -> Array:
+        noise = np.zeros(U.shape)
+        for d, band in enumerate(self._root):
+            noise[d:] += band[: self.size - d, None] * U[: self.size - d]
+        return noise
+
     def _dense(self) -> Array:
         V = np.zeros((self.size, self.size))
         for d, band in enumerate(self._bands):
@@ -59,7 +66,5 @@ class Banded(Covariance):
         return Banded(bands)
 
     def precision_terms(self, B: Array) -> tuple[Array, Array]:
-        from closed_form.covariance import takahashi
-
         product = lapack.dtbtrs(self._root, self.whiten(B), uplo="L", trans="T")[0] if B.size else B
         return takahashi.inverse_bands(self._root)[0], product

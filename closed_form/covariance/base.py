@@ -1,6 +1,7 @@
 """The operations that regression needs of a covariance."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Callable
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -28,8 +29,8 @@ class Covariance(ABC):
     """A positive definite V of `size` rows, with precision P = V⁻¹.
 
     A new structure supplies `size`, `log_det`, `diagonal`, `_whiten` and `_dense`. It may replace
-    `colour` (for draws), and `_subset` and `precision_terms` (for cross-validation), with something
-    quicker.
+    `_colour` (for draws), and `_subset` and `precision_terms` (for cross-validation), with
+    something quicker.
     """
 
     size: int
@@ -54,19 +55,26 @@ class Covariance(ABC):
 
     def whiten(self, B: ArrayLike) -> Array:
         """WB, for a fixed W with WᵀW = P. B is (n,) or (n, k), and is left unchanged."""
-        B = real_array("B", B, 1, 2)
-        require_shape("B", B, (self.size, *B.shape[1:]), "one row per row of the covariance")
+        return self._applied(self._whiten, "B", B)
+
+    def colour(self, U: ArrayLike) -> Array:
+        """Columns with covariance V, from columns of independent standard normals."""
+        return self._applied(self._colour, "U", U)
+
+    def _applied(self, operation: Callable[[Array], Array], name: str, B: ArrayLike) -> Array:
+        B = real_array(name, B, 1, 2)
+        require_shape(name, B, (self.size, *B.shape[1:]), "one row per row of the covariance")
         if B.size == 0:
             return B.copy()
-        return self._whiten(B[:, None])[:, 0] if B.ndim == 1 else self._whiten(B)
+        return operation(B[:, None])[:, 0] if B.ndim == 1 else operation(B)
 
     def dense(self) -> Array:
         """V as an array."""
         require_dense_fits(self.size)
         return self._dense()
 
-    def colour(self, U: Array) -> Array:
-        """Columns with covariance V, from columns of independent standard normals."""
+    def _colour(self, U: Array) -> Array:
+        """This general way takes cubic time, and allows a singular V."""
         V, scales = self.dense(), np.sqrt(self.diagonal())[:, None]
         units = np.where(scales > 0, scales, 1.0)
         values, vectors = np.linalg.eigh(V / units / units.T)

@@ -46,6 +46,12 @@ class BlockDiagonal(Covariance):
     def _whiten(self, B: Array) -> Array:
         return np.concatenate([part.whiten(B[rows]) for rows, part in self._parts])
 
+    def _colour(self, U: Array) -> Array:
+        noise = np.empty(U.shape)
+        for rows, part in self._parts:
+            noise[rows] = part.colour(U[rows])
+        return noise
+
     def _dense(self) -> Array:
         V, positions = np.zeros((self.size, self.size)), np.arange(self.size)
         for rows, part in self._parts:
@@ -140,6 +146,9 @@ class _Stack(Covariance):
             white[:, i] -= np.einsum("bj,bjk->bk", L[:, i, :i], white[:, :i])
             white[:, i] /= L[:, i, i, None]
         return white.reshape(B.shape)
+
+    def _colour(self, U: Array) -> Array:
+        return (self._L @ U.reshape(*self._L.shape[:2], -1)).reshape(U.shape)
 
     def _dense(self) -> Array:
         V, rows = np.zeros((self.size, self.size)), np.arange(self.size).reshape(self._L.shape[:2])

@@ -36,15 +36,22 @@ class CompoundSymmetry(Covariance):
         return np.ones(self.size)
 
     def _whiten(self, B: Array) -> Array:
+        return self._power(-0.5, B)
+
+    def _colour(self, U: Array) -> Array:
+        return self._power(0.5, U)
+
+    def _power(self, exponent: float, B: Array) -> Array:
+        """V to the `exponent`, times B."""
         from scipy.sparse import csc_array
 
         n = self.size
-        members = csc_array((np.ones(n), self._groups, np.arange(n + 1)))
+        members = csc_array((np.ones(n), self._groups, np.arange(n + 1)), (len(self._counts), n))
         means = members @ B / self._counts[:, None]
-        white = B - means[self._groups]
-        white /= np.sqrt(1 - self._rho)
-        white += (means / np.sqrt(self._along)[:, None])[self._groups]
-        return white
+        result = B - means[self._groups]
+        result *= (1 - self._rho) ** exponent
+        result += (means * self._along[:, None] ** exponent)[self._groups]
+        return result
 
     def _dense(self) -> Array:
         V = self._rho * np.equal.outer(self._groups, self._groups)
@@ -56,4 +63,4 @@ class CompoundSymmetry(Covariance):
 
     def precision_terms(self, B: Array) -> tuple[Array, Array]:
         diagonal = ((self._counts - 1) / (1 - self._rho) + 1 / self._along) / self._counts
-        return diagonal[self._groups], self.whiten(self.whiten(B))
+        return diagonal[self._groups], self._power(-1, B)

@@ -31,10 +31,15 @@ class Dense(Covariance):
     @classmethod
     def from_factor(cls, F: Array) -> "Dense":
         """V = FFᵀ, without forming it. F must have independent rows."""
-        result = object.__new__(cls)
-        result._root, result.size = np.asfortranarray(triangular.householder(F.T)), len(F)
-        if np.any(np.abs(result._root.diagonal()) <= _DEPENDENT * triangular.column_norms(F.T)):
+        root = triangular.householder(F.T)
+        if np.any(np.abs(root.diagonal()) <= _DEPENDENT * triangular.column_norms(F.T)):
             raise InvalidArgumentError("the rows are linearly dependent, so have no joint density")
+        return cls._from_root(root)
+
+    @classmethod
+    def _from_root(cls, root: Array) -> "Dense":
+        result = object.__new__(cls)
+        result._root, result.size = np.asfortranarray(root), len(root)
         return result
 
     @property
@@ -47,11 +52,16 @@ class Dense(Covariance):
     def _whiten(self, B: Array) -> Array:
         return triangular.solve(self._root, B, transposed=True)
 
+    def _colour(self, U: Array) -> Array:
+        return self._root.T @ U
+
     def _dense(self) -> Array:
         return self._root.T @ self._root
 
     def _subset(self, keep: np.ndarray) -> Covariance:
-        return Dense.from_factor(self._root[:, keep].T)
+        """The kept rows of the root's kept columns are a triangle already."""
+        columns = self._root[:, keep]
+        return Dense._from_root(triangular.with_rows(columns[keep], columns[~keep]))
 
 
 class DensePrecision(Covariance):
@@ -70,6 +80,9 @@ class DensePrecision(Covariance):
 
     def _whiten(self, B: Array) -> Array:
         return self._root @ B
+
+    def _colour(self, U: Array) -> Array:
+        return triangular.solve(self._root, U)
 
     def _dense(self) -> Array:
         factor = triangular.inverse(self._root)

@@ -28,7 +28,7 @@ class Diagonal(Covariance):
     def _dense(self) -> Array:
         return np.diag(self._variances)
 
-    def colour(self, U: Array) -> Array:
+    def _colour(self, U: Array) -> Array:
         return U * np.sqrt(self._variances)[:, None]
 
     def _subset(self, keep: np.ndarray) -> Covariance:
@@ -58,6 +58,9 @@ class Scaled(Covariance):
 
     def _whiten(self, B: Array) -> Array:
         return self._base.whiten(B / self._scales[:, None])
+
+    def _colour(self, U: Array) -> Array:
+        return self._base.colour(U) * self._scales[:, None]
 
     def _dense(self) -> Array:
         return self._base.dense() * np.outer(self._scales, self._scales)

@@ -48,6 +48,11 @@ class LowRank(Covariance):
         white[: self._rank] = triangular.solve(self._core, white[: self._rank], transposed=True)
         return white
 
+    def _colour(self, U: Array) -> Array:
+        noise = U.copy()
+        noise[: self._rank] = self._core.T @ U[: self._rank]
+        return self._rotated(noise, "N") * self._scales
+
     def _dense(self) -> Array:
         return np.diag(self._variances) + self._factor @ self._factor.T
 

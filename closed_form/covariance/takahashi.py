@@ -1,13 +1,12 @@
-"""The entries of a banded matrix's inverse within its bands. Importing this module loads Numba."""
+"""The entries of a banded matrix's inverse within its bands."""
 
 import numpy as np
-from numba import njit
 
 from closed_form.arguments import Array
+from closed_form.covariance.kernel import Kernel
 
 
-@njit(cache=True)
-def inverse_bands(L: Array) -> Array:
+def _inverse_bands(L: Array) -> Array:
     """Takahashi's recurrence, PL = L⁻ᵀ read from the last column back, in lower banded storage."""
     width, n = L.shape
     P = np.zeros((width, n))
@@ -19,3 +18,6 @@ def inverse_bands(L: Array) -> Array:
                 total -= L[e, j] * P[abs(d - e), j + min(d, e)]
             P[d, j] = total / L[0, j]
     return P
+
+
+inverse_bands = Kernel(_inverse_bands, lambda L: L.size * len(L))

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 import numpy as np
 from numpy.typing import ArrayLike
-from scipy.linalg import toeplitz
+from scipy.linalg import blas, toeplitz
 
 from closed_form.algebra import cholesky, triangular
 from closed_form.arguments import Array, finite_array
@@ -33,24 +33,38 @@ class Toeplitz(Covariance):
         self._log_det = 2 * math.fsum(math.log(row[0]) for row in self._root_rows())
 
     def _root_rows(self) -> Iterator[Array]:
-        """The Cholesky factor's rows from the diagonal on, in the stable (mixed) form."""
+        """The Cholesky factor's rows from the diagonal on, in the stable (mixed) form.
+
+        Each row overwrites the one before.
+        """
         n = self.size
         if n == 0:
             return
         variance = self._column[0]
         if variance <= 0:
             raise cholesky.not_positive_definite("the Toeplitz matrix of first_column", 1)
-        u = v = self._column / math.sqrt(variance)
+        u = self._column / math.sqrt(variance)
+        v, lowest = u.copy(), cholesky.lowest_pivot(float(variance), n)
         yield u
         for order in range(2, n + 1):
             u, v = u[:-1], v[1:]
-            sine = v[0] / u[0]
+            sine = v.item(0) / u.item(0)
             cosine = math.sqrt(max((1 - sine) * (1 + sine), 0.0))
-            if cholesky.lost_pivots(u[0] * cosine, variance, n):
+            if u.item(0) * cosine <= lowest:
                 raise cholesky.not_positive_definite("the Toeplitz matrix of first_column", order)
-            u = (u - sine * v) / cosine
-            v = cosine * v - sine * u
+            # In place: u ← (u − sine·v)/cosine, then v ← cosine·v − sine·u.
+            np.divide(blas.daxpy(v, u, len(u), -sine), cosine, u)
+            blas.daxpy(u, blas.dscal(cosine, v), len(u), -sine)
             yield u
+
+    def _panels(self) -> Iterator[tuple[slice, Array]]:
+        """A few rows of the Cholesky factor at a time, from the first one's diagonal on."""
+        rows = self._root_rows()
+        for start in range(0, self.size, _PANEL):
+            panel = np.zeros((min(_PANEL, self.size - start), self.size - start))
+            for i in range(len(panel)):
+                panel[i, i:] = next(rows)
+            yield slice(start, start + len(panel)), panel
 
     @property
     def log_det(self) -> float:
@@ -60,16 +74,17 @@ class Toeplitz(Covariance):
         return np.repeat(self._column[:1], self.size)
 
     def _whiten(self, B: Array) -> Array:
-        white, rows = B.copy(), self._root_rows()
-        for start in range(0, self.size, _PANEL):
-            height = min(_PANEL, self.size - start)
-            panel, stop = np.zeros((height, self.size - start)), start + height
-            for i in range(height):
-                panel[i, i:] = next(rows)
-            solved = triangular.solve(panel[:, :height], white[start:stop], transposed=True)
-            white[start:stop] = solved
-            white[stop:] -= panel[:, height:].T @ solved
+        white = B.copy()
+        for rows, panel in self._panels():
+            white[rows] = triangular.solve(panel[:, : len(panel)], white[rows], transposed=True)
+            white[rows.stop :] -= panel[:, len(panel) :].T @ white[rows]
         return white
+
+    def _colour(self, U: Array) -> Array:
+        noise = np.zeros(U.shape)
+        for rows, panel in self._panels():
+            noise[rows.start :] += panel.T @ U[rows]
+        return noise
 
     def _dense(self) -> Array:
         return toeplitz(self._column)

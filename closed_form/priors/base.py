@@ -136,8 +136,19 @@ class Conjugate(Prior):
     def _log_normal(self, coefficients: ArrayLike, tau: Array | float) -> Array:
         """log N(β; μ, (τΛ)⁻¹)."""
         squares = np.sum(self._deviations(coefficients) ** 2, axis=-self.mean.ndim)
+        require_broadcast(squares.shape, np.shape(tau))
         constant = triangular.log_det(self.root) + len(self.mean) * (np.log(tau) - LOG_2PI)
         return (constant - tau * squares) / 2
+
+
+def require_broadcast(coefficients: tuple[int, ...], noise: tuple[int, ...]) -> None:
+    """Each shape counts the points at which a density is asked for."""
+    try:
+        np.broadcast_shapes(coefficients, noise)
+    except ValueError as error:
+        raise InvalidArgumentError(
+            f"coefficients hold {coefficients} points and the noise {noise}, which do not broadcast"
+        ) from error
 
 
 def product_of(root: Array) -> Array:

@@ -36,6 +36,14 @@ class _GammaConjugate(Conjugate):
         super().check(columns, outcomes)
         self.noise.require_proper()
 
+    def _log_joint(self, coefficients: ArrayLike, tau: Array) -> Array:
+        """log p(β, τ). Freezing the gamma would cost more than all the rest."""
+        from scipy import stats
+
+        self.noise.require_proper()
+        log_normal = self._log_normal(coefficients, tau)
+        return log_normal + stats.gamma.logpdf(tau, self.shape, scale=1 / self.noise.rate)
+
     def precision_distribution(self) -> Any:
         """τ ~ Gam(a, b), as a frozen `scipy.stats.gamma`."""
         from scipy import stats
@@ -85,8 +93,7 @@ class NormalGamma(_GammaConjugate):
 
     def log_density(self, coefficients: ArrayLike, noise_precision: ArrayLike) -> Array:
         """log p(β, τ). Leading axes of the arguments broadcast."""
-        tau = positive_array("noise_precision", noise_precision)
-        return self._log_normal(coefficients, tau) + self.precision_distribution().logpdf(tau)
+        return self._log_joint(coefficients, positive_array("noise_precision", noise_precision))
 
     def mode(self) -> tuple[Array, float | Array]:
         """The joint mode of (β, τ): τ = (a + p/2 − 1)/b, which is not the mode of τ alone."""
@@ -132,8 +139,7 @@ class NormalInverseGamma(_GammaConjugate):
     def log_density(self, coefficients: ArrayLike, noise_variance: ArrayLike) -> Array:
         """log p(w, σ²). Leading axes of the arguments broadcast."""
         variance = positive_array("noise_variance", noise_variance)
-        log_noise = self.variance_distribution().logpdf(variance)
-        return self._log_normal(coefficients, 1 / variance) + log_noise
+        return self._log_joint(coefficients, 1 / variance) - 2 * np.log(variance)
 
     def mode(self) -> tuple[Array, float | Array]:
         """The joint mode of (w, σ²): σ² = b/(a + p/2 + 1), which is not the mode of σ² alone."""

@@ -11,7 +11,7 @@ from closed_form.algebra import cholesky, triangular
 from closed_form.arguments import Array, finite_array, positive_number, real_array, require_shape
 from closed_form.errors import InvalidArgumentError
 from closed_form.noise import WishartNoise
-from closed_form.priors.base import Conjugate, inverse_of, product_of
+from closed_form.priors.base import Conjugate, inverse_of, product_of, require_broadcast
 from closed_form.update import LOG_2PI
 
 
@@ -83,6 +83,7 @@ class NormalWishart(Conjugate):
         if cholesky.asymmetric_entries(T).any() or not (np.linalg.eigvalsh(T) > 0).all():
             raise InvalidArgumentError("noise_precision must be symmetric and positive definite")
         D = self._deviations(coefficients)
+        require_broadcast(D.shape[:-2], T.shape[:-2])
         constant = k * (triangular.log_det(self.root) - p * LOG_2PI) + p * np.linalg.slogdet(T)[1]
         log_normal = (constant - np.sum(D @ T * D, axis=(-2, -1))) / 2
         return log_normal + self.precision_distribution().logpdf(T.T)

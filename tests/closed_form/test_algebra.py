@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose
 
-from closed_form.algebra import cholesky, extended, tall, triangular
+from closed_form.algebra import cholesky, extended, reduction, tall, triangular
 from closed_form.errors import InvalidArgumentError
 
 rational = np.vectorize(Fraction, otypes=[object])
@@ -51,12 +51,13 @@ HOUSEHOLDER = ["collinear", "collinear outside the sample", "zero column", "unde
 
 
 @pytest.mark.parametrize("kind", GRAM + HOUSEHOLDER)
-def test_tall_factor_matches_householder_by_the_expected_route(kind, monkeypatch):
-    B, reflected, by_reflections = tall_matrix(kind), [], tall._by_reflections
+@pytest.mark.parametrize("k", [1, 2])
+def test_tall_factor_matches_householder_by_the_expected_route(kind, k, monkeypatch):
+    B, reflected, by_reflections = tall_matrix(kind)[:, : 8 + k], [], tall._by_reflections
     monkeypatch.setattr(
         tall, "_by_reflections", lambda *args: reflected.append(1) or by_reflections(*args)
     )
-    R = tall.factor(lambda rows: B[rows].copy(), len(B), 8, 2)
+    R = tall.factor(lambda rows: B[rows].copy(), len(B), 8, k)
     assert bool(reflected) == (kind in HOUSEHOLDER)
     first = int(kind == "zero column")
     R, expected = triangular.householder(R[:, first:]), np.linalg.qr(B[:, first:], mode="r")
@@ -95,3 +96,21 @@ def test_tall_factor_without_outcomes():
     B = tall_matrix("collinear")
     R = tall.factor(lambda rows: B[rows].copy(), *B.shape)
     assert_allclose(R.T @ R, B.T @ B, atol=1e-9)
+
+
+@pytest.mark.parametrize("rows", [1, 4, 900])
+def test_column_norms_neither_overflow_nor_underflow(rows):
+    units = np.resize([1e-300, 1e-160, -3.0, 1e160, -1e300, 0.0], 1200)
+    norms = triangular.column_norms(np.ones((rows, 1)) * units)
+    assert_allclose(norms, np.sqrt(rows) * np.abs(units), rtol=1e-13)
+
+
+@pytest.mark.parametrize("order", "CF")
+def test_projection_of_several_blocks_of_outcomes_matches_least_squares(order):
+    rng = np.random.default_rng(0)
+    A, Y = rng.normal(size=(300, 3)), np.array(rng.normal(size=(300, 1000)), order=order)
+    given, (R, Z, E) = Y.copy(), reduction.project(A, Y)
+    beta, squares, *_ = np.linalg.lstsq(A, given)
+    assert_allclose(R @ beta, Z, atol=1e-12)
+    assert_allclose(E[0] ** 2, squares, rtol=1e-12)
+    assert (given == Y).all()

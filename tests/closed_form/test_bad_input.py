@@ -4,6 +4,7 @@ import re
 
 import numpy as np
 import pytest
+from scipy import sparse
 
 import closed_form as cf
 from closed_form import covariance as c
@@ -82,6 +83,16 @@ BAD = {
     "noise_precision must have shape (2, 2)": lambda: WISHART.log_density(MEANS, V),
     "noise_precision must be symmetric": lambda: WISHART.log_density(MEANS, SKEWED),
     "and positive definite": lambda: WISHART.log_density(MEANS, INDEFINITE),
+    "coefficients hold (6,) points and the noise (2,)": lambda: PRIOR.log_density(X, [1, 2]),
+    "coefficients hold (3,) points and the noise (2,)": (
+        lambda: WISHART.log_density([MEANS] * 3, [EYE] * 2)
+    ),
+    "rng must be a NumPy Generator": lambda: PRIOR.sample(1, rng=0.5),
+    "an integer from 0 up or None, but is -1": lambda: PREDICTED.sample(1, rng=-1),
+    "X is a sparse matrix; pass X.toarray()": lambda: cf.fit(sparse.csr_array(X), y, PRIOR),
+    "g must hold real numbers only": lambda: cf.GPrior(2**1024),
+    "U must have shape (3,)": lambda: c.AR1(3, 0.5).colour(y),
+    "X must be finite, but X[5000, 0]": lambda: cf.fit(np.c_[[0] * 5000 + [NAN]], y, PRIOR),
     "size must be at least 0": lambda: PRIOR.sample(-1),
     "level must lie strictly between 0 and 1, but is 95": lambda: PRIOR.interval(95),
     "this model has no offset": lambda: FIT.offset_posterior,
@@ -91,6 +102,7 @@ BAD = {
     "V_cross must have shape (2, 6)": lambda: FIT.predict(X[:2], None, V[:, :2]),
     "V_cross is too large": lambda: FIT.predict(X[:1], [[1e-9]], 3.2e-5 * np.eye(1, 6)),
     "not a covariance": lambda: FIT.predict(X[:2], 1e-10 * EYE, np.full((2, 6), 3e-6)).scale,
+    "leave-one-out needs the fitted rows": lambda: cf.cross_validation.left_out(FIT.update(X, y)),
     "V_cross needs the fitted rows": lambda: FIT.update(X, y).predict(X, V, V),
     "values must have shape (6,)": lambda: PREDICTED.log_density(y[:, None]),
     "SciPy has no joint distribution": lambda: cf.fit(X, Y, PRIOR).predict(X).joint(),
@@ -98,6 +110,20 @@ BAD = {
     "have no joint density": lambda: FIT.predict_mean(X[[0, 0]]).log_density(y[:2]),
     "the ARMA covariance must be positive definite": lambda: c.ARMA(9, -np.poly([0.99] * 5)[1:]),
     "chunks is empty": lambda: cf.fit_chunks([], PRIOR),
+    "chunks must be iterable, but is a NoneType": lambda: cf.fit_chunks(None, PRIOR),
+    "it holds no rows": lambda: cf.fit_chunks([(X[:0], y[:0])], PRIOR, offset=True),
+    "in chunk 0, y has 6 rows": lambda: cf.fit_chunks([(X[:0], y)], PRIOR, offset=True),
+    "in chunk 0, y has 0 rows": lambda: cf.fit_chunks([(X, y[:0])], PRIOR, offset=True),
+    "in chunk 1, X must have shape (0, 2)": (
+        lambda: cf.fit_chunks([(X, y), (V[:0], y[:0])], PRIOR, offset=True)
+    ),
+    "models must be iterable, but is a Fit": lambda: cf.model_probabilities(FIT),
+    "models is a mapping": lambda: cf.model_probabilities({1: FIT, 2: FIT}),
+    "predictions must be iterable": lambda: cf.average_predictions(PREDICTED, [1]),
+    "families must hold labels": lambda: cf.family_probabilities([0, 0], [[1], [2]]),
+    "folds must hold one label for each row": (
+        lambda: cf.cross_validate(X, y, PRIOR, folds=[[1, 2], [3]])
+    ),
     "chunk 0 must be a tuple": lambda: cf.fit_chunks([X[:2]], PRIOR),
     "chunk 1 must be a tuple": lambda: cf.fit_chunks([(X, y), (X,)], PRIOR),
     "in chunk 1, X must have shape (6, 2)": lambda: cf.fit_chunks([(X, y), (V, y)], PRIOR),
@@ -192,3 +218,28 @@ def test_what_would_not_fit_in_memory_is_refused_at_once():
     with pytest.raises(cf.TooLargeError, match="use fewer columns"):
         cf.maximize_evidence(ones.T, [1])
     c.require_dense_fits(4000)
+
+
+@pytest.mark.parametrize("k", [10, 11, 12, 400])
+@pytest.mark.parametrize("value", [NAN, np.inf, -np.inf, 1e200])
+def test_a_bad_value_among_many_outcomes_is_named(k, value):
+    many = spoilt(np.outer(y, np.arange(k)), (4, 9), value)
+    message = r"y is too large" if value == 1e200 else r"y must be finite, but y\[4, 9\]"
+    wishart = cf.NormalWishart(np.zeros((2, k)), M, k, np.eye(k))
+    for job in [
+        lambda: cf.fit(X, many, PRIOR),
+        lambda: cf.fit(X, np.asfortranarray(many), FLAT, offset=True),
+        lambda: cf.fit(X[:, :0], many, FLAT),
+        lambda: cf.fit(X, many, PRIOR, V),
+        lambda: cf.fit(X, many, wishart),
+        lambda: cf.fit_chunks([(X, many), (X, many)], PRIOR),
+    ]:
+        with pytest.raises(cf.InvalidArgumentError, match=f"^(in chunk 0, )?{message}"):
+            job()
+
+
+@pytest.mark.parametrize("explained", [True, False])
+def test_outcomes_may_overflow_only_together(explained):
+    column = np.array([1.0, 1.0 if explained else -1.0])
+    with pytest.raises(cf.InvalidArgumentError, match="y is too large"):
+        cf.fit(np.ones((2, 1)), np.outer(column, np.full(50, 5e153)), FLAT)

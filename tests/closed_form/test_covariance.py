@@ -10,6 +10,7 @@ from scipy import linalg, signal
 
 import closed_form as cf
 from closed_form import covariance as c
+from closed_form.covariance import kernel
 from tests.closed_form.problems import peak_bytes, positive_definite, problem
 
 N = 70
@@ -102,6 +103,8 @@ def holds_the_contract(V, dense):
     close(product, P @ B)
     root = V.colour(np.eye(len(dense)))
     close(root @ root.T, dense)
+    close(V.colour(B), root @ B)
+    close(V.colour(np.asfortranarray(B)), root @ B)
     assert (given == B).all()
 
 
@@ -133,7 +136,8 @@ def sized(n):
 
 
 @pytest.mark.parametrize("index", range(8))
-def test_no_structure_builds_a_square_matrix(index):
+def test_no_structure_builds_a_square_matrix(index, monkeypatch):
+    monkeypatch.setattr(kernel, "_INTERPRETED_STEPS", np.inf)  # Loading Numba takes memory too.
     n = 2000
     for few in (0, 1, 2):
         V = sized(few)[index]()
@@ -141,6 +145,7 @@ def test_no_structure_builds_a_square_matrix(index):
     build = sized(n)[index]
     peak = peak_bytes(lambda: cf.fit(np.ones((n, 1)), np.arange(n), cf.Reference(), build()))
     assert peak < 8 * n * n / 10
+    assert peak_bytes(lambda: c.Scaled(build(), 2).colour(np.ones(n))) < 8 * n * n / 10
 
 
 def test_general_precision_terms_span_several_blocks():

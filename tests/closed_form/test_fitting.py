@@ -10,6 +10,7 @@ from numpy.testing import assert_allclose
 from scipy import integrate, stats
 
 import closed_form as cf
+from closed_form import stream
 from tests.closed_form.problems import PRIORS, peak_bytes, priors, problem, wishart_prior
 
 SHAPES = [(13, 3), (1, 1), (2, 5), (40, 35), (7, 0)]
@@ -241,7 +242,33 @@ def test_chunks_give_the_batch_answer(name, offset):
     same_fit(cf.fit_chunks(chunks[:3], prior, offset=offset).update(*chunks[3]), batch)
 
 
-def test_chunks_take_memory_that_does_not_grow():
+def test_the_first_chunk_may_have_no_rows():
+    X, y, *_ = case = problem()
+    streamed = cf.fit_chunks([(X[:0], y[:0]), (X, y)], case.prior, offset=True)
+    same_fit(streamed, cf.fit(X, y, case.prior, offset=True))
+    assert cf.fit_chunks([(X[:0], y[:0])], case.prior).log_evidence == pytest.approx(0)
+
+
+@pytest.mark.parametrize("k", [1, 2, 14])
+@pytest.mark.parametrize("name", ["normal-gamma", "wishart"])
+def test_chunks_of_any_length_may_reuse_their_arrays(name, k, monkeypatch):
+    monkeypatch.setattr(stream, "_BUFFER_NUMBERS", 8 * (4 + k))
+    X, Y, *_ = case = problem(40, outcomes=(k,))
+    prior, variances = wishart_prior(case) if name == "wishart" else case.prior, 1 + X[:, 0] ** 2
+
+    def chunks():
+        reused = np.empty((40, 3 + k))
+        for rows in np.split(np.arange(40), np.cumsum([4, 4, 1, 5, 3, 4, 1, 12, 2])):
+            table = reused[: len(rows)]
+            table[:] = np.c_[X, Y][rows]
+            yield table[:, :3], table[:, 3:], cf.covariance.Diagonal(variances[rows])
+
+    batch = cf.fit(X, Y, prior, np.diag(variances), offset=True)
+    same_fit(cf.fit_chunks(chunks(), prior, offset=True), batch)
+
+
+def test_chunks_take_memory_that_does_not_grow(monkeypatch):
+    monkeypatch.setattr(stream, "_BUFFER_NUMBERS", 2000)
     X, y, *_ = case = problem(200)
 
     def peak(count):

@@ -222,6 +222,21 @@ def test_exact_fits_of_other_kinds():
     assert [fit.posterior.rate for fit in exact_fits] == [0] * 5
 
 
+def test_an_exact_fit_is_found_in_hundreds_of_chunks():
+    X, _, _, beta, _ = problem(900)
+    chunks = [(rows, rows @ beta) for rows in np.split(X, 300)]
+    assert cf.fit_chunks(chunks, cf.Reference()).posterior.rate == 0
+
+
+@pytest.mark.parametrize(
+    "make", [m for m in HARD if "tall" not in m.__name__ and "det" not in m.__name__]
+)
+def test_evidence_on_hard_inputs_among_many_outcomes(make):
+    X, y, prior, V = arguments = make(np.random.default_rng(0))
+    evidences = cf.fit(X, np.tile(y[:, None], X.shape[1] + 9), prior, V).log_evidence
+    assert_allclose(evidences, exact(*arguments).log_evidence, rtol=1e-13, atol=1e-11)
+
+
 def test_a_nearly_exact_fit_is_not_exact():
     x = np.arange(1.0, 9.0)
     y = 3 * x + 2.0**-44 * (-1) ** x

@@ -1,6 +1,7 @@
 """Cross-validation, comparison, averaging and the evidence procedure, against brute force."""
 
 import numpy as np
+import pandas as pd
 import pytest
 from numpy.testing import assert_allclose
 from scipy import integrate, optimize, stats
@@ -38,6 +39,25 @@ def test_cross_validation_uses_every_row_and_the_covariance_between_folds(name, 
     expected = [held_out(X, Y, prior, V.dense(), result.folds == f, offset)[0] for f in range(5)]
     close(result.per_fold, np.array(expected))
     close(result.log_evidence, np.sum(expected, axis=0))
+
+
+@pytest.mark.parametrize("name", FIXED_PRIORS)
+@pytest.mark.parametrize("count", [2, 3, 7])
+@pytest.mark.parametrize("offset", [False, True])
+def test_scattered_folds_of_independent_rows_match_refitting(name, count, offset):
+    X, Y, *_ = case = problem(20, outcomes=(2,))
+    prior, folds = any_prior(case, name), np.arange(20) * 5 % count
+    expected = [held_out(X, Y, prior, np.eye(20), folds == f, offset)[0] for f in range(count)]
+    close(cf.cross_validate(X, Y, prior, folds=folds, offset=offset).per_fold, np.array(expected))
+
+
+def test_each_fold_is_refined_against_its_own_rows():
+    X, y, *_ = problem(20)
+    y = np.round(64 * y)
+    near, far = (
+        cf.cross_validate(X, y + shift, cf.Reference(), offset=True) for shift in (0, 1e15)
+    )
+    assert_allclose(far.per_fold, near.per_fold, rtol=1e-11)
 
 
 def test_folds_may_be_labels_and_a_g_prior_is_built_once():
@@ -120,6 +140,16 @@ def test_model_probabilities_survive_distant_evidences():
     close(np.log(first / second), cf.log_bayes_factor(*fits))
 
 
+def test_models_and_families_may_come_in_any_iterable():
+    X, y, *_ = problem()
+    fits = [cf.fit(X, y, cf.GPrior(g)) for g in (2, 3)]
+    expected = cf.model_probabilities(fits)
+    for models in (iter(fits), dict(enumerate(fits)).values(), np.array(fits), pd.Series(fits)):
+        close(cf.model_probabilities(models), expected)
+    close(cf.model_probabilities(pd.DataFrame(np.log([[1, 3], [3, 1]])))[0], np.array([0.25, 0.75]))
+    close(cf.family_probabilities(iter(fits), iter("ab"))["b"], expected[1])
+
+
 def test_a_family_gains_nothing_by_its_size():
     evidences, labels = np.log([1, 4, 3]), ["b", "a", "b"]
     assert cf.family_probabilities(evidences, labels) == pytest.approx({"b": 1 / 3, "a": 2 / 3})
@@ -154,6 +184,38 @@ def test_averaging_with_heavy_tails_and_with_a_certain_value():
     close(mixture.interval(0.9)[1], stats.t(3).ppf([0.9]))
     close(mixture.interval(0.2)[1], 0.0)
     close(mixture.cdf(1e-12), 0.75)
+    close(mixture.pdf(1.0), stats.t(3).pdf([1.0]) / 2)
+
+
+@pytest.mark.parametrize("level", [1e-9, 0.5, 0.95, 1 - 1e-12])
+@pytest.mark.parametrize("weight", [0, 1e-30, 1e-13, 1e-7, 0.01, 0.5, 1])
+@pytest.mark.parametrize("unit", [1e-20, 1e20])
+def test_mixture_intervals_hold_their_level_however_unlike_the_models(level, weight, unit):
+    parts = [
+        cf.NormalGamma(unit * np.array(mean), np.diag(precision) / unit**2, a, a).coefficients
+        for mean, precision, a in (([0, 50, -3], [1, 1, 1e-8], 0.7), ([0, 0, 0], [1, 4, 1], 40))
+    ]
+    lower, upper = cf.average_predictions(parts, [weight, 1 - weight]).interval(level)
+    first, second = (part.marginals() for part in parts)
+    below = weight * first.cdf(lower) + (1 - weight) * second.cdf(lower)
+    above = weight * first.sf(upper) + (1 - weight) * second.sf(upper)
+    assert_allclose([below, above], (1 - level) / 2, rtol=1e-12)
+
+
+@pytest.mark.parametrize("mean", [0, -7, 1e12])
+def test_the_interval_of_a_value_that_is_all_but_certain(mean):
+    part = cf.KnownVariance([mean], [[1e-250]], 1).coefficients
+    assert_allclose(cf.average_predictions([part], [1]).interval(), mean, rtol=1e-15, atol=1e-110)
+
+
+@pytest.mark.parametrize("rows", [0, 2])
+def test_one_set_of_probabilities_serves_every_outcome(rows):
+    X, Y, *_ = case = problem(outcomes=(2,))
+    parts = [cf.fit(X, Y, priors(case)[name]).predict(X[:rows]) for name in ("known", "unit")]
+    shared = cf.average_predictions(parts, [0.3, 0.7])
+    each = cf.average_predictions(parts, [[0.3, 0.3], [0.7, 0.7]])
+    close(shared.mean, 0.3 * parts[0].mean + 0.7 * parts[1].mean)
+    close(np.array(shared.interval()), np.array(each.interval()))
 
 
 def evidence_at(X, y, V, offset, alpha, precision):
