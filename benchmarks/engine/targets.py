@@ -1,4 +1,4 @@
-"""The engine beside its arithmetic floor or its fastest peer: python -m benchmarks.engine."""
+"""The ratios that the engine promises."""
 
 import argparse
 import subprocess
@@ -12,20 +12,11 @@ import numpy as np
 import scipy.linalg
 
 import closed_form as cf
+from benchmarks.engine.problems import answer, regression, unequal_groups, weak_prior
+from benchmarks.timing import Job, best_times
 from closed_form import covariance
 
-Job = Callable[[], object]
 Row = tuple[str, str, str, str]
-
-
-def best_times(jobs: list[Job], clock: Callable[[], float], repeats: int) -> list[float]:
-    """The jobs take turns, so that a busy moment slows them alike."""
-    times = np.empty((repeats, len(jobs)))
-    for repeat, index in np.ndindex(times.shape):
-        start = clock()
-        jobs[index]()
-        times[repeat, index] = clock() - start
-    return times.min(axis=0).tolist()
 
 
 def peak_bytes(job: Job) -> int:
@@ -34,26 +25,6 @@ def peak_bytes(job: Job) -> int:
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
     return peak
-
-
-def regression(n: int, p: int, design: str = "Gaussian") -> tuple[np.ndarray, np.ndarray]:
-    rng = np.random.default_rng(0)
-    X = rng.standard_normal((n, p))
-    if design == "uncentred":
-        X += 10.0
-    elif design == "correlated":
-        X[:, 1::2] = X[:, ::2] + 0.01 * X[:, 1::2]
-    return X, X @ rng.standard_normal(p) + rng.standard_normal(n)
-
-
-def weak_prior(p: int) -> cf.NormalGamma:
-    return cf.NormalGamma(np.zeros(p), 0.1 * np.eye(p), 2.0, 1.0)
-
-
-def answer(X: np.ndarray, y: np.ndarray, prior: cf.Prior, V: object = None) -> object:
-    """A fit is lazy, so ask it for the posterior and the evidence."""
-    fit = cf.fit(X, y, prior, V)
-    return fit.posterior, fit.log_evidence
 
 
 class Benchmarks:
@@ -74,7 +45,7 @@ class Benchmarks:
         (X, y), prior = regression(50, 3), weak_prior(3)
         jobs = {
             "100 fits, n = 50, p = 3": (lambda: answer(X, y, prior), "at most 8x"),
-            "the same, each with a new prior": (lambda: answer(X, y, weak_prior(3)), ""),
+            "the same, each with a new prior": (lambda: answer(X, y, weak_prior(3)), "at most 8x"),
         }
         for name, (job, target) in jobs.items():
             yield self.slower(
@@ -142,13 +113,17 @@ class Benchmarks:
         def run(code: str) -> Job:
             return partial(subprocess.run, [sys.executable, "-c", code], check=True)
 
-        jobs = [run("import closed_form"), run("import scipy.linalg")]
-        mine, other = best_times(jobs, time.perf_counter, repeats=3)
-        yield "`import closed_form`", f"{mine:.3g} s", f"{mine / other:.2f}x `scipy.linalg`", ""
-
-
-def unequal_groups(n: int) -> np.ndarray:
-    return np.cumsum(np.random.default_rng(2).random(n) < 0.1)
+        first_fit = (
+            "cf.fit([[1.0]] * 40, range(40), cf.Reference(), cf.covariance.ARMA(40, 0.5, 0.3))"
+        )
+        rows = {
+            "`import closed_form`": "import closed_form",
+            "that and a first ARMA fit, n = 40": f"import closed_form as cf; {first_fit}",
+        }
+        jobs = [run(code) for code in (*rows.values(), "import scipy.linalg")]
+        *times, other = best_times(jobs, time.perf_counter, repeats=3)
+        for name, mine in zip(rows, times, strict=True):
+            yield name, f"{mine:.3g} s", f"{mine / other:.2f}x `scipy.linalg`", ""
 
 
 STRUCTURES: dict[str, Callable[[int], Callable[[], covariance.Covariance]]] = {
@@ -174,18 +149,19 @@ def structured_job(build: Callable[[int], Callable[[], covariance.Covariance]], 
     return lambda: answer(X, y, weak_prior(5), make())
 
 
-def main() -> None:
+def main(description: str | None) -> None:
     parts = ["small", "outcomes", "dense", "tall", "structured", "evidence", "imports"]
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--only", nargs="+", choices=parts, default=parts)
+    parser = argparse.ArgumentParser(description=description)
+    parser.add_argument(
+        "--only",
+        default="",
+        help=f"the rows that hold this text; for the targets, 'targets' or 'targets: {parts[0]}' "
+        f"({', '.join(parts[1:])})",
+    )
     parser.add_argument("--cpu-time", action="store_true", help="for a busy machine and 1 thread")
     options = parser.parse_args()
     benchmarks = Benchmarks(time.process_time if options.cpu_time else time.perf_counter)
     print("| job | time | measured | target |\n| --- | ---: | --- | --- |")
-    for part in options.only:
-        for row in getattr(benchmarks, part)():
+    for part in parts:
+        for row in getattr(benchmarks, part)() if options.only in f"targets: {part}" else ():
             print(f"| {' | '.join(row)} |", flush=True)
-
-
-if __name__ == "__main__":
-    main()
