@@ -3,6 +3,7 @@
 import subprocess
 import sys
 
+import numba
 import numpy as np
 import pytest
 from numpy.testing import assert_array_equal
@@ -26,7 +27,22 @@ def test_interpreted_and_compiled_loops_give_the_same_bits(monkeypatch):
     for compiled, expected in zip(results(), interpreted, strict=True):
         assert_array_equal(compiled, expected)
     for loop in (kalman.gains, kalman.filter_columns, kalman.smooth, takahashi.inverse_bands):
-        assert loop._compiled.signatures
+        assert "_compiled" in vars(loop)
+
+
+def doubled(x):
+    return 2 * x
+
+
+def quadrupled(x):
+    return doubled(doubled(x))
+
+
+def test_a_loop_is_compiled_with_its_parts_and_cached(monkeypatch):
+    monkeypatch.setattr(numba.config, "DISABLE_JIT", False)
+    loop = kernel.Kernel(quadrupled, lambda x: 10**9, doubled)
+    assert loop(3) == 12
+    assert loop._compiled.signatures and loop._compiled.stats.cache_path
 
 
 def test_a_loop_is_compiled_once_its_calls_add_up(monkeypatch):
