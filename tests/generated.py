@@ -1,5 +1,6 @@
 """Generated cases with their oracles' answers, which are worked out once for all the tests."""
 
+import copy
 from functools import cache
 
 import numpy as np
@@ -27,3 +28,11 @@ def exact_draws(posterior, length, seed=0):
     C = np.linalg.cholesky(T)
     Z = rng.normal(size=(2, length, p, k))
     return Draws(posterior.mean + posterior.inverse_root @ Z @ np.linalg.inv(C), C, None)
+
+
+def with_bounds(found, **bounds):
+    """The same answers, about a case on which rounding may cost this much."""
+    changed = copy.copy(found)
+    changed.conditioning = copy.copy(found.conditioning)
+    changed.conditioning.normal_equations = found.conditioning.normal_equations | bounds
+    return changed

@@ -1,7 +1,5 @@
 """Which checks a formula's claim meets, and what each of them allows."""
 
-import copy
-
 import numpy as np
 import pytest
 
@@ -10,7 +8,7 @@ from conjucheck.oracles.posterior import Estimate
 from conjucheck.subjects.claims import SubjectFailed, SubjectHung, read_claim
 from conjucheck.verdicts.judge import judge
 from conjucheck.verdicts.trial import Trial
-from tests.generated import answers
+from tests.generated import answers, with_bounds
 from tests.judging import EXACT, failed
 
 POSTERIOR = ("mu_n", "Lambda_n", "a_n", "b_n")
@@ -36,14 +34,6 @@ def claiming(found, keys, oracles, *, with_detail=False, **factors):
 
 def checked(result, verdict="pass"):
     return {check.quantity for check in result.checks if check.verdict == verdict}
-
-
-def with_bounds(found, **bounds):
-    """The same answers, about a case on which rounding may cost this much."""
-    changed = copy.copy(found)
-    changed.conditioning = copy.copy(found.conditioning)
-    changed.conditioning.normal_equations = found.conditioning.normal_equations | bounds
-    return changed
 
 
 @pytest.mark.parametrize(

@@ -335,3 +335,28 @@ def test_sensitivity_keeps_quantities_apart_and_passes_over_single_families():
     case = CaseResult("", "pass", "a", {}, 1, 1, 1, "formula", checks)
     found = pooling.sensitivity([case], [of_family])
     assert [(s.quantity, s.everywhere) for s in found] == [("log_evidence", 2), ("spread", 3)]
+
+
+@pytest.mark.parametrize("size", [1e-9, 1e9])
+def test_a_direction_is_the_sign_of_the_error_at_any_scale(size):
+    directions = [Measurement(sign * size, 0.0, size / 10).direction(1e-3) for sign in (1, 0, -1)]
+    assert directions == [1, 0, -1]
+
+
+def test_exact_checks_and_single_coefficients_are_not_pooled():
+    checks = [
+        Check("log_evidence", "identity", "pass", 1.0, 1.0),
+        Check("mean[0]", "mcmc", "pass", 0.0, 0.1, 0.1),
+        Check("mean", "mcmc", "pass", 0.0, 0.1, 0.1),
+    ]
+    (found,) = pooling.pool(
+        [CaseResult("", "pass", "a", {}, 1, 1, 1, "formula", checks)] * 5, None, 1
+    )
+    assert (found.check.quantity, found.check.claimed) == ("mean", 0)
+
+
+@pytest.mark.parametrize(("excess", "verdict"), [(0.99, "pass"), (1.01, "fail")])
+def test_error_bars_are_confirmed_with_what_screening_leaves_of_their_share(excess, verdict):
+    square = 1 + excess * stats.t.isf(5e-7 / 2 / 1e-4 / 2, 100) * 2**0.5 / 10
+    first, second = (estimates([size] * 100) for size in (3, square**0.5))
+    assert pooled_verdicts(first, lambda group: second)["all", "error_bars"] == verdict

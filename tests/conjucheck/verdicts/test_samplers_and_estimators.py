@@ -6,7 +6,7 @@ from conjucheck import UsageError
 from conjucheck.oracles import sampling
 from conjucheck.oracles.answers import Answers
 from conjucheck.subjects.engine import engine
-from tests.generated import answers
+from tests.generated import answers, with_bounds
 from tests.judging import failed, judged
 
 
@@ -58,6 +58,21 @@ def test_a_chain_that_never_mixes_fails(about):
 def test_identical_chains_fail(about):
     copies = sampler(lambda beta, tau, rng: (beta[[0, 0]], tau[[0, 0]]))
     assert "identical chains" in judged(about, copies).checks[0].note
+
+
+def test_chains_that_are_stuck_at_one_point_are_not_taken_for_copies(about):
+    stuck = sampler(lambda beta, tau, rng: (0 * beta + beta[0, 0], tau), length=40)
+    assert "mixes badly" in judged(about, stuck).checks[0].note
+
+
+def test_a_single_chain_is_split_and_several_are_all_kept(about):
+    counts = [judged(about, sampler(chains=chains)).diagnostics.draws for chains in (1, 3)]
+    assert counts == [1000, 3000]
+
+
+@pytest.mark.parametrize(("bound", "verdict"), [(0.009, "pass"), (0.011, "inconclusive")])
+def test_draws_settle_nothing_where_rounding_exceeds_their_own_error(about, bound, verdict):
+    assert judged(with_bounds(about, draws=bound), sampler()).verdict == verdict
 
 
 def test_skewed_draws_with_the_right_mean_and_variance_fail(about):
