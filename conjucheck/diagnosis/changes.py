@@ -134,12 +134,15 @@ def correlation(M: np.ndarray) -> np.ndarray:
 
 
 def attempt(change: Change, case: Case) -> Case | None:
-    """The changed case, unless the change leaves no rows or no positive definite V."""
+    """The changed case, unless the change leaves too few rows or no positive definite V."""
     try:
         changed = change(case)
     except np.linalg.LinAlgError:
         return None
-    return changed if changed.n > changed.family.offset and changed.p else None
+    family = changed.family
+    return (
+        changed if changed.p and changed.n > family.offset + family.full_rank * changed.p else None
+    )
 
 
 def are_the_same(case: Case, other: Case) -> bool:

@@ -1,7 +1,7 @@
 """Under which conditions a subject fails.
 
-A condition is named only if every failing case meets it, and failing cases pass once that alone is
-changed about them.
+A condition is named only if every failing case meets it, and changing that alone about them
+removes the fault.
 """
 
 from collections.abc import Callable

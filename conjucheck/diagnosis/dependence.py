@@ -70,6 +70,8 @@ def _findings(tried: Experiments) -> Iterator[str]:
     )
     if ignored:
         yield f"Your value stays the same when {_either(ignored)} is changed, and it shouldn't."
+    if needless := [name for name in moving("value") if name in idle]:
+        yield f"Your value moves with {_either(needless, 'and')}, and it shouldn't."
     if len(of_ratio) > len(of_error):
         yield f"Its ratio to the right value {_behaviour(of_ratio, moving('ratio'))}."
     elif of_error:

@@ -58,15 +58,20 @@ class Examiner:
     def is_spent(self) -> bool:
         return self.hung or self._spent > SECONDS_A_STEP
 
-    def observe(self, case: Case, profile: str, round: int = 0) -> Observation | None:
-        """None if the subject can't be asked, or the case can't be judged."""
+    def observe(
+        self, case: Case, profile: str, round: int = 0, *, with_oracle: bool = True
+    ) -> Observation | None:
+        """None if the subject can't be asked, or the case can't be judged.
+
+        Without an oracle, only a failure to make a claim can be.
+        """
         if self.is_spent:
             self.cut_short = True
             return None
         answers = Answers(case)
         if not is_answerable(answers, profile):
             return None
-        oracles = (answers.best_exact_oracle,)
+        oracles = (answers.best_exact_oracle,) if with_oracle else ()
         trial = Trial(answers, self._timed, profile, oracles, self.budget, round)
         try:
             result = judge(trial, with_detail=False)

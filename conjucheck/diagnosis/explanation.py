@@ -221,10 +221,10 @@ class _Inquiry:
         found = [words for words in self._needed if failed or words not in OF_FEW_ROWS]
         sentences = []
         if found:
-            which = "that alone is" if len(found) == 1 else "any one of these is"
+            which = "that alone" if len(found) == 1 else "any one of these"
             sentences.append(
                 f"It goes wrong only when {' and '.join(found)}: "
-                f"a failing case passes once {which} changed."
+                f"changing {which} in a failing case removes this fault."
             )
         if self._examiner.is_spent or not tried or (found and failed):
             return sentences

@@ -33,6 +33,8 @@ class Effort:
 _OF_FORMULAS = Effort(24, 250, 3)
 _OF_RANDOM_SUBJECTS = Effort(10, 30, 2)
 _OF_COSTLY_FAILURES = Effort(4, 12, 2)  # each of which takes a restart, or long chains
+#: Of the oracle while shrinking, as the sum of (n + p)³: thirty of the largest cases.
+_MOST_WORK = 30 * 200**3
 
 
 @dataclass(frozen=True)
@@ -99,16 +101,25 @@ class Probing:
         known.sort(key=lambda specimen: _complexity(specimen.seen))
         found = [known[0].seen]
         for start in [specimen for specimen in known if specimen.source][:1]:
-
-            def fails(case: Case, profile: str = start.seen.trial.profile) -> bool | None:
-                seen = self._examiner.observe(case, profile)
-                if seen is not None and self._shows(_Specimen(seen, None)):
-                    found.append(seen)
-                return None if seen is None and self._examiner.is_spent else found[-1] is seen
-
             assert start.source is not None
-            shrink(start.source, fails, self.effort.shrinks)
+            found += self._plainer(start.source, start.seen)
         return min(reversed(found), key=_complexity)
+
+    def _plainer(self, source: Source, start: Observation) -> list[Observation]:
+        found, work, with_oracle = list[Observation](), 0, start.claim is not None
+
+        def fails(case: Case) -> bool | None:
+            nonlocal work
+            seen = self._examiner.observe(case, start.trial.profile, with_oracle=with_oracle)
+            shows = seen is not None and self._shows(_Specimen(seen, None))
+            found.extend([seen] if seen and shows else [])
+            work += with_oracle * (case.n + case.p) ** 3
+            return (
+                None if work > _MOST_WORK or (seen is None and self._examiner.is_spent) else shows
+            )
+
+        shrink(source, fails, self.effort.shrinks)
+        return found
 
     def _shows(self, specimen: _Specimen) -> bool:
         return specimen.seen.symptoms[:1] == [self.symptom]

@@ -95,7 +95,7 @@ def test_where_nothing_fits_it_says_so():
     said, _ = explained(Entry("odd", odd))
     assert "No known term" in said
     assert "not rounding" in said
-    assert "Your" not in said
+    assert "Your posterior" not in said
     assert "The error stays the same when a₀ is changed, and moves with y." in said
 
 

@@ -91,6 +91,7 @@ def fixed_buffer(X, y):
         (digamma_for_log_gamma, "normal_gamma", "with a₀. Look first at log Γ(aₙ) and −log Γ(a₀),"),
         (residuals_averaged, "reference", "ratio to the right value stays the same when X or y"),
         (shape_from_the_rate, "normal_gamma", "Your value stays the same when a₀ is changed"),
+        (shape_from_the_rate, "normal_gamma", "Your value moves with b₀, and it shouldn't."),
         (wishart_from_residuals, "normal_wishart", "−1 × ½ (μₙ − μ₀)ᵀΛ₀(μₙ − μ₀): that term is"),
         (squeezed, "normal_gamma", "only when n = 1 or p = 1:"),
         (transposed, "normal_gamma", "only when n ≠ p:"),
