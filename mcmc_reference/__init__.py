@@ -1,15 +1,8 @@
-"""PyMC models, NUTS and bridge sampling. PyMC is imported only by the parts that need it."""
+"""PyMC models, NUTS and bridge sampling. A name's module is imported when it is first used."""
 
+from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
-from mcmc_reference.bridge.comparison import (
-    BayesFactor,
-    ModelProbability,
-    bayes_factor,
-    model_probabilities,
-)
-from mcmc_reference.bridge.density import bridge_sample_density
-from mcmc_reference.bridge.estimate import BridgeEstimate
 from mcmc_reference.errors import (
     InvalidArgumentError,
     MonteCarloError,
@@ -18,6 +11,14 @@ from mcmc_reference.errors import (
 )
 
 if TYPE_CHECKING:
+    from mcmc_reference.bridge.comparison import (
+        BayesFactor,
+        ModelProbability,
+        bayes_factor,
+        model_probabilities,
+    )
+    from mcmc_reference.bridge.density import bridge_sample_density
+    from mcmc_reference.bridge.estimate import BridgeEstimate
     from mcmc_reference.bridge.models.evidence import bridge_sample
 
 __all__ = [
@@ -34,10 +35,22 @@ __all__ = [
     "model_probabilities",
 ]
 
+_MODULES = {
+    "BayesFactor": "comparison",
+    "BridgeEstimate": "estimate",
+    "ModelProbability": "comparison",
+    "bayes_factor": "comparison",
+    "bridge_sample": "models.evidence",
+    "bridge_sample_density": "density",
+    "model_probabilities": "comparison",
+}
+
 
 def __getattr__(name: str) -> Any:
-    if name == "bridge_sample":
-        from mcmc_reference.bridge.models.evidence import bridge_sample
+    if name not in _MODULES:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    return getattr(import_module(f"{__name__}.bridge.{_MODULES[name]}"), name)
 
-        return bridge_sample
-    raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+
+def __dir__() -> list[str]:
+    return __all__

@@ -204,6 +204,14 @@ def test_bad_arguments_are_named(arguments, message):
         bridge(**{"log_density": log_normal, "draws": GOOD} | arguments)
 
 
-def test_the_density_estimator_does_not_import_pymc():
-    script = "import sys, mcmc_reference; sys.exit(bool({'pymc', 'pytensor'} & set(sys.modules)))"
+@pytest.mark.parametrize(
+    ("use", "unwanted"),
+    [("mr.MonteCarloError", "scipy"), ("mr.bridge_sample_density", "pytensor")],
+)
+def test_a_name_imports_only_what_it_needs(use, unwanted):
+    script = f"import sys, mcmc_reference as mr; {use}; sys.exit({unwanted!r} in sys.modules)"
     assert subprocess.run([sys.executable, "-c", script]).returncode == 0
+
+
+def test_every_public_name_resolves():
+    assert [getattr(mr, name).__name__ for name in dir(mr)] == sorted(mr.__all__)
