@@ -28,10 +28,7 @@ def batched(point: Any, value: Any, *, simplify: bool = True) -> OverRows:
     To `simplify` makes a graph faster and guards it against overflow, in about 1 ms a node.
     """
     value = rewrites.prepared(value)
-    # NumPy can't loop or branch over a batch, and an interpreted loop is a hundred times too slow.
-    operations = {type(v.owner.op).__name__ for v in ancestors([value]) if v.owner}
-    serial = operations & {"Scan", "IfElse"}
-    evaluate = _row_by_row(point, value) if serial else _vectorized(point, value, simplify)
+    evaluate = _vectorized(point, value, simplify) if _batches(value) else _row_by_row(point, value)
 
     def over_rows(rows: np.ndarray) -> np.ndarray:
         if len(rows) == 0:
@@ -41,6 +38,13 @@ def batched(point: Any, value: Any, *, simplify: bool = True) -> OverRows:
             return evaluate(np.asarray(rows, dtype=point.dtype))
 
     return over_rows
+
+
+def _batches(value: Any) -> bool:
+    """Loops, branches and sparse matrices have no batch axis, and are too slow interpreted."""
+    variables = list(ancestors([value]))
+    kinds = {type(v.type) for v in variables} | {type(v.owner.op) for v in variables if v.owner}
+    return not {kind.__name__ for kind in kinds} & {"Scan", "IfElse", "SparseTensorType"}
 
 
 def _row_by_row(point: Any, value: Any) -> OverRows:

@@ -133,11 +133,12 @@ def _one_branch(_graph: Any, node: Any) -> list[Any] | None:
     return [left.owner.op(pt.switch(condition, a, b))]
 
 
-@node_rewriter([pt.le])
+@node_rewriter([pt.le, pt.ge])
 def _sigmoid_bound(_graph: Any, node: Any) -> list[Any] | None:
-    """sigmoid(x) ≤ 1 unless x is NaN. The sigmoid is often computed for this check alone."""
-    p, bound = node.inputs
-    if _name(p) == "Sigmoid" and _is(bound, 1) and p.type.shape == node.outputs[0].type.shape:
+    """0 ≤ sigmoid(x) ≤ 1 unless x is NaN. The sigmoid is often computed for this check alone."""
+    (p, bound), (check,) = node.inputs, node.outputs
+    limit = 1 if _name(check) == "LE" else 0
+    if _name(p) == "Sigmoid" and _is(bound, limit) and p.type.shape == check.type.shape:
         return [pt.le(p.owner.inputs[0], np.inf)]
     return None
 

@@ -113,7 +113,8 @@ def test_a_graph_with_a_branch():
 def test_shared_sparse_data(rng):
     point, rows = pt.vector(shape=(3,)), rng.normal(size=(5, 3))
     X = pytensor.shared(sparse.csr_matrix(np.diag([1.0, 0, 2])))
-    function = batched(point, structured_dot(X, point[:, None]).sum())
+    with pytensor.config.change_flags(mode="FAST_COMPILE", cxx=""):
+        function = batched(point, structured_dot(X, point[:, None]).sum())
     np.testing.assert_allclose(function(rows), rows @ [1, 0, 2])
 
 
