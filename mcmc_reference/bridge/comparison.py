@@ -70,13 +70,17 @@ def model_probabilities(
     errors = np.array([estimate.standard_error for estimate in estimates.values()])
     p = special.softmax(log_evidence - log_evidence.max() + _log_prior(prior, list(estimates)))
     # 1 − pᵢ is summed from the others, since it rounds to zero for a clear winner.
-    slopes = -p * (1 - np.eye(len(p)))
-    np.fill_diagonal(slopes, -slopes.sum(axis=1))
-    spread = p * np.linalg.norm(slopes * errors, axis=1)
+    spread = p * np.sqrt((_others(p) * errors) ** 2 + _others((p * errors) ** 2))
     return {
         name: ModelProbability(float(probability), float(error))
         for name, probability, error in zip(estimates, p, spread, strict=True)
     }
+
+
+def _others(x: np.ndarray) -> np.ndarray:
+    """For each entry, the sum of all the others, without a subtraction."""
+    padded = np.concatenate([[0], x, [0]])
+    return padded.cumsum()[:-2] + padded[::-1].cumsum()[::-1][2:]
 
 
 def _exp(x: float) -> float:

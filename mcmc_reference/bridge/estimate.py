@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from scipy import stats
+from scipy import special
 
 from mcmc_reference.errors import InvalidArgumentError
 
@@ -39,7 +39,7 @@ def t_interval(centre: float, error: float, freedom: float, level: float) -> tup
     """The central Student t interval that holds `level` of the probability."""
     if not 0 < level < 1:
         raise InvalidArgumentError(f"level={level!r} must lie strictly between 0 and 1")
-    half_width = float(stats.t.isf((1 - level) / 2, freedom)) * error
+    half_width = -float(special.stdtrit(freedom, (1 - level) / 2)) * error
     return centre - half_width, centre + half_width
 
 

@@ -7,9 +7,10 @@ keeps the replicates' errors close to normal.
 """
 
 from collections.abc import Iterator
+from functools import lru_cache
 
 import numpy as np
-from scipy import special
+from scipy import interpolate, special
 from scipy.stats import qmc
 
 BLOCK_ELEMENTS = 2**16
@@ -39,5 +40,17 @@ def normal_points(
 
 def _from_cube(uniform: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     direction = special.ndtri(uniform[1:])
-    radius = np.sqrt(special.chdtri(len(direction), uniform[0] ** 2))
+    radius = np.exp(_log_radius(len(direction))(special.ndtri(uniform[0] ** 2)))
     return direction * (radius / np.linalg.norm(direction, axis=0)), 2 * uniform[0]
+
+
+@lru_cache(maxsize=64)
+def _log_radius(dimension: int) -> interpolate.CubicSpline:
+    """The log radius, to 1e-10, from the normal score of its upper-tail probability.
+
+    Inverting χ² at every point would take a sixth of a whole estimate.
+    """
+    scores = np.arange(-12.5, 8.5, 0.02)
+    tail, shape = special.ndtr(-abs(scores)), dimension / 2
+    half = np.where(scores < 0, special.gammainccinv(shape, tail), special.gammaincinv(shape, tail))
+    return interpolate.CubicSpline(scores, np.log(2 * half) / 2)

@@ -25,6 +25,12 @@ def test_probabilities_against_simulated_errors(rng):
     assert [p.standard_error for p in result] == pytest.approx(simulated.std(axis=0), rel=0.01)
 
 
+def test_a_clear_winner_keeps_its_error():
+    result = mr.model_probabilities({"a": estimate(0, 0.03), "b": estimate(-100, 0.04)})
+    errors = [p.standard_error for p in result.values()]
+    assert errors == pytest.approx([0.05 * np.exp(-100)] * 2, rel=1e-12, abs=0)
+
+
 def test_evidences_far_apart():
     near, far = estimate(-10), estimate(-1440)
     assert mr.bayes_factor(near, far).value == np.inf

@@ -5,7 +5,7 @@ import pytest
 from scipy import stats
 
 from mcmc_reference.bridge import folds
-from mcmc_reference.bridge.points import normal_points
+from mcmc_reference.bridge.points import _from_cube, normal_points
 from mcmc_reference.bridge.proposal.conditional import Conditional
 from mcmc_reference.bridge.proposal.flow import Flow
 from mcmc_reference.bridge.proposal.mixing import Mixing
@@ -53,7 +53,8 @@ def test_parameter_derivatives_match_finite_differences(flow, points):
         for step in STEP * np.eye(flow.size)
     ]
     expected = np.array(differences) / (2 * STEP)
-    np.testing.assert_allclose(flow.jacobian(points), expected, rtol=1e-4, atol=1e-4)
+    jacobian = flow.jacobian(flow.trace(points)[0])
+    np.testing.assert_allclose(jacobian, expected, rtol=1e-4, atol=1e-4)
 
 
 @pytest.mark.parametrize(("dimension", "pairs"), [(1, 16), (40, 16), (300, 512)])
@@ -62,6 +63,13 @@ def test_weighted_points_have_a_normals_moments(dimension, pairs, rng):
     for function, mean in ((1, 1), (z[-1] ** 2, 1), (z[0] ** 4, 3)):
         replicates = (function * weights).reshape(64, pairs).mean(axis=1)
         assert stats.ttest_1samp(replicates, mean).pvalue > 1e-4
+
+
+@pytest.mark.parametrize("dimension", [1, 2, 7, 2000])
+def test_radii_are_scipys_chi_quantiles(dimension, rng):
+    u = np.concatenate([np.geomspace(2.0**-53, 0.5, 300), 1 - np.geomspace(1e-5, 0.5, 300)])
+    z, _ = _from_cube(np.vstack([u, rng.uniform(size=(dimension, len(u)))]))
+    np.testing.assert_allclose(np.linalg.norm(z, axis=0), stats.chi.isf(u**2, dimension), 1e-10)
 
 
 def test_a_proposal_never_sees_the_half_of_a_chain_that_it_is_bridged_with(rng):

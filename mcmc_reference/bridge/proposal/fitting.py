@@ -31,6 +31,9 @@ SPLINE_SIZE = 14
 # Until a fit is good, other starts are refined if they begin within this factor of the best.
 PROMISING = 10.0
 
+# A start with this misfit is seldom refined into a good fit.
+POOR_START = 0.5
+
 
 @dataclass(frozen=True)
 class Proposal:
@@ -52,10 +55,9 @@ class Proposal:
 
 @dataclass(frozen=True)
 class Start:
-    """A frame, the draws in it, and a flow fitted to those draws alone."""
+    """A frame, and a flow fitted to the draws in it alone."""
 
     frame: frames.Frame
-    u: np.ndarray
     fit: Fit
 
 
@@ -71,7 +73,7 @@ def fit_proposal(x: np.ndarray, values: np.ndarray, target: Target, points: int)
     best: tuple[float, Proposal] | None = None
     for start in _starts(x, values, target):
         if best is None or start.fit.misfit < PROMISING * best[0]:
-            fit = refine(start.fit, start.u, values, negligible)
+            fit = refine(start.fit, values, negligible)
             if best is None or fit.misfit < best[0]:
                 best = fit.misfit, Proposal(start.frame, fit.flow)
         if best[0] < GOOD_MISFIT:
@@ -82,21 +84,46 @@ def fit_proposal(x: np.ndarray, values: np.ndarray, target: Target, points: int)
 
 def _starts(x: np.ndarray, values: np.ndarray, target: Target) -> Iterator[Start]:
     """Unrefined proposals, the likeliest first. Later ones are built only if asked for."""
-    dimension, count = x.shape
     moments = frames.robust_moments(x)
+    structures = find_structures(x, values, *moments)
+    first = next(structures)
+    along_axes = _along_axes(x, values, target, moments, first)
+    oblique = _oblique(x, values, frames.from_moments(*moments, first.order))
+    if along_axes.fit.misfit < POOR_START:
+        yield along_axes
+    else:  # refining costs more than starting, so see the alternative first
+        yield from sorted([along_axes, *oblique], key=lambda start: start.fit.misfit)
+    yield from (_along_axes(x, values, target, moments, structure) for structure in structures)
+    yield from oblique  # unless it was used up above
+
+
+def _along_axes(
+    x: np.ndarray,
+    values: np.ndarray,
+    target: Target,
+    moments: tuple[np.ndarray, np.ndarray],
+    structure: Structure,
+) -> Start:
+    """The start with this structure, in the frame that suits it best."""
+    dimension, count = x.shape
     dense = dimension <= MAX_DENSE_DIMENSION and dimension**2 * DRAWS_PER_PARAMETER <= 2 * count
-    for structure in find_structures(x, values, *moments):
-        by_moments = frames.from_moments(*moments, structure.order)
-        starts = []
-        for frame in [by_moments] if dense else _frames(by_moments, structure.drivers, target):
-            u = frame.whiten(x)
-            starts.append(Start(frame, u, _start(u, values, structure, dense)))
-            if starts[-1].fit.misfit < dimension**2 / (2 * count):
-                break  # already better than estimated correlations could be
-        yield min(starts, key=lambda start: start.fit.misfit)
+    by_moments = frames.from_moments(*moments, structure.order)
+    starts = []
+    for frame in [by_moments] if dense else _frames(by_moments, structure.drivers, target):
+        starts.append(Start(frame, _start(frame.whiten(x), values, structure, dense)))
+        if starts[-1].fit.misfit < dimension**2 / (2 * count):
+            break  # already better than estimated correlations could be
+    return min(starts, key=lambda start: start.fit.misfit)
+
+
+def _oblique(x: np.ndarray, values: np.ndarray, frame: frames.Frame) -> Iterator[Start]:
+    """The start with splines along oblique directions, if the draws are enough for it."""
+    dimension, count = x.shape
     if dimension > 1 and 2 * dimension * (dimension + SPLINE_SIZE) <= count:
-        u = by_moments.whiten(x)
-        yield Start(by_moments, u, _start_oblique(u, values))
+        u = frame.whiten(x)
+        mixing = Mixing.started(u)
+        marginals = Marginals.started(mixing.forward(u)[0], list(range(dimension)))
+        yield Start(frame, assess(Flow((mixing, marginals)), u, values))
 
 
 def _frames(by_moments: frames.Frame, drivers: int, target: Target) -> Iterator[frames.Frame]:
@@ -123,12 +150,6 @@ def _start(u: np.ndarray, values: np.ndarray, structure: Structure, dense: bool)
     shaped = list(dict.fromkeys([*range(conditional.drivers), *not_normal(y)]))
     layers.append(Marginals.started(y, shaped[:affordable]))
     return assess(Flow(tuple(layers)), u, values)
-
-
-def _start_oblique(u: np.ndarray, values: np.ndarray) -> Fit:
-    mixing = Mixing.started(u)
-    marginals = Marginals.started(mixing.forward(u)[0], list(range(len(u))))
-    return assess(Flow((mixing, marginals)), u, values)
 
 
 def _conditional(dimension: int, structure: Structure, dense: bool, budget: int) -> Conditional:

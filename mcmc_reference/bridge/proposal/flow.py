@@ -41,11 +41,17 @@ class Flow:
 
     def to_normal(self, x: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """z, and log q(x)."""
-        log_q = np.zeros(x.shape[1])
+        stages, log_q = self.trace(x)
+        return stages[-1], log_q
+
+    def trace(self, x: np.ndarray) -> tuple[list[np.ndarray], np.ndarray]:
+        """The points before each layer and after the last, and log q(x)."""
+        stages, log_q = [x], np.zeros(x.shape[1])
         for layer in self.layers:
             x, log_slope = layer.forward(x)
+            stages.append(x)
             log_q += log_slope
-        return x, log_q + _log_normal(x)
+        return stages, log_q + _log_normal(x)
 
     def from_normal(self, z: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """x, and log q(x)."""
@@ -55,13 +61,11 @@ class Flow:
             log_q += log_slope
         return z, log_q
 
-    def jacobian(self, x: np.ndarray) -> np.ndarray:
-        """∂ log q(x)/∂parameters, (size, m). It only steers the fit, so float32 will do."""
-        inputs = [x]
-        for layer in self.layers:
-            inputs.append(layer.forward(inputs[-1])[0])
-        score: np.ndarray | None = -inputs.pop()
-        result = np.empty((self.size, x.shape[1]), dtype=np.float32)
+    def jacobian(self, stages: list[np.ndarray]) -> np.ndarray:
+        """∂ log q(x)/∂parameters, (size, m), from x's trace. It only steers: float32 will do."""
+        *inputs, z = stages
+        score: np.ndarray | None = -z
+        result = np.empty((self.size, z.shape[1]), dtype=np.float32)
         for layer, out in reversed(self._shares(result)):
             assert score is not None
             score = layer.pull_back(inputs.pop(), score, out)

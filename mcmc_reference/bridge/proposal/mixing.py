@@ -7,7 +7,6 @@ from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
-from scipy import linalg
 
 ITERATIONS = 20
 
@@ -26,7 +25,8 @@ class Mixing:
             y = rotation @ u
             even = np.sqrt(1 + y * y)
             update = even @ u.T - (y / even).sum(axis=1)[:, None] * rotation
-            rotation = linalg.polar(update)[0]
+            left, _, right = np.linalg.svd(update)
+            rotation = left @ right
         return cls(rotation)
 
     @property
@@ -40,8 +40,9 @@ class Mixing:
         return np.linalg.inv(self.matrix) @ y, self._log_slope(y)
 
     def pull_back(self, x: np.ndarray, score: np.ndarray, out: np.ndarray) -> None:
-        by_entry = score[:, None] * x + np.linalg.inv(self.matrix).T[..., None]
-        out[:] = by_entry.reshape(out.shape)
+        by_entry = out.reshape(len(x), *x.shape)
+        np.multiply(score[:, None].astype(out.dtype), x.astype(out.dtype), out=by_entry)
+        by_entry += np.linalg.inv(self.matrix).T[..., None].astype(out.dtype)
 
     def moved(self, step: np.ndarray) -> Self:
         return type(self)(self.matrix + step.reshape(self.matrix.shape))

@@ -30,6 +30,7 @@ class Fit:
     """A flow with its residuals log p − log q at the training draws."""
 
     flow: Flow
+    stages: list[np.ndarray]  # the flow's trace of the draws
     level: float  # the mean residual: the log evidence plus KL(p ‖ q)
     residuals: np.ndarray  # about their median
     misfit: float  # their pseudo-Huber loss: the variance, with outliers counted linearly
@@ -38,13 +39,14 @@ class Fit:
 def assess(flow: Flow, u: np.ndarray, values: np.ndarray) -> Fit:
     """Compare a flow with the log density's `values` at the draws `u`."""
     with np.errstate(over="ignore", invalid="ignore"):  # a wild trial step is simply not taken
-        residuals = values - flow.to_normal(u)[1]
+        stages, log_q = flow.trace(u)
+        residuals = values - log_q
         centred = residuals - np.median(residuals)
         misfit = 2 * np.mean(np.sqrt(1 + centred * centred) - 1)
-    return Fit(flow, float(residuals.mean()), centred, float(np.nan_to_num(misfit, nan=np.inf)))
+    return Fit(flow, stages, float(residuals.mean()), centred, float(np.fmin(misfit, np.inf)))
 
 
-def refine(fit: Fit, u: np.ndarray, values: np.ndarray, negligible: float) -> Fit:
+def refine(fit: Fit, values: np.ndarray, negligible: float) -> Fit:
     """Lower the misfit towards `negligible`, without letting the flow's mass leave the draws."""
     # A flow could match the values up to a constant and put its mass elsewhere. That would raise
     # the level, which a true improvement raises by no more than the first fit's optimism.
@@ -52,7 +54,7 @@ def refine(fit: Fit, u: np.ndarray, values: np.ndarray, negligible: float) -> Fi
     for _ in range(MAX_STEPS):
         if fit.misfit < negligible:
             break
-        step = _step(fit, u)
+        step, u = _step(fit), fit.stages[0]
         trials = (assess(fit.flow.moved(length * step), u, values) for length in STEP_LENGTHS)
         before = fit.misfit
         fit = next((t for t in trials if t.misfit < before and t.level < ceiling), fit)
@@ -61,9 +63,9 @@ def refine(fit: Fit, u: np.ndarray, values: np.ndarray, negligible: float) -> Fi
     return fit
 
 
-def _step(fit: Fit, u: np.ndarray) -> np.ndarray:
+def _step(fit: Fit) -> np.ndarray:
     weights = (1 / np.sqrt(1 + fit.residuals**2)).astype(np.float32)
-    jacobian = fit.flow.jacobian(u)
+    jacobian = fit.flow.jacobian(fit.stages)
     jacobian -= (jacobian @ weights / weights.sum())[:, None]
     jacobian *= np.sqrt(weights)
     gram = (jacobian @ jacobian.T).astype(float)

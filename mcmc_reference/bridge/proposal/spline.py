@@ -29,6 +29,7 @@ class Spline:
     """
 
     knots: np.ndarray
+    areas: np.ndarray  # the trapezium rule as a matrix: g(knots) = middle + areas @ slopes
     middle: float
     slopes: np.ndarray
 
@@ -40,8 +41,9 @@ class Spline:
         # A chain that repeats its draws can tie two quantiles.
         knots += 1e-3 * (knots[-1] - knots[0] + 1e-6) * np.linspace(-1, 1, INNER_KNOTS)
         knots = _extended(knots, _growth(knots[::-1]), _growth(knots))
-        slopes = np.gradient(_extended(quantiles, 1.0, 1.0)) / np.gradient(knots)
-        return cls(knots[1:-1], float(quantiles[INNER_KNOTS // 2]), slopes[1:-1])
+        quantiles = _extended(quantiles, 1.0, 1.0)
+        slopes = (quantiles[2:] - quantiles[:-2]) / (knots[2:] - knots[:-2])
+        return cls(knots[1:-1], _areas(knots[1:-1]), float(quantiles[len(knots) // 2]), slopes)
 
     @property
     def size(self) -> int:
@@ -49,69 +51,75 @@ class Spline:
 
     def forward(self, x: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """g(x) and log g′(x)."""
-        piece, left = _locate(self.knots, x)
-        dx, start = x - self.knots[left], self.slopes[left]
-        slope = start + self._curvatures[piece] * dx
-        return self._values[left] + dx * (start + slope) / 2, np.log(slope)
+        knot, value, start, curvature = self._pieces.take(_locate(self.knots, x), axis=1)
+        dx = x - knot
+        slope = start + curvature * dx
+        return value + dx * (start + slope) / 2, np.log(slope)
 
     def inverse(self, y: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """The x with g(x) = y, and log g′(x)."""
-        piece, left = _locate(self._values, y)
-        dy, start = y - self._values[left], self.slopes[left]
-        squared = start * start + 2 * self._curvatures[piece] * dy
-        slope = np.sqrt(np.maximum(squared, self.slopes.min() ** 2))
-        return self.knots[left] + 2 * dy / (start + slope), np.log(slope)
+        piece = _locate(self._pieces[1, 1:], y)
+        knot, value, start, curvature = self._pieces.take(piece, axis=1)
+        dy = y - value
+        slope = np.sqrt(np.maximum(start * start + 2 * curvature * dy, self.slopes.min() ** 2))
+        return knot + 2 * dy / (start + slope), np.log(slope)
 
     def pull_back(self, x: np.ndarray, score: np.ndarray, out: np.ndarray) -> np.ndarray:
         """As Layer.pull_back."""
-        piece, left = _locate(self.knots, x)
-        dx = x - self.knots[left]
-        along = dx * _padded(1 / np.diff(self.knots))[piece]
-        curvature = self._curvatures[piece]
-        slope = self.slopes[left] + curvature * dx
+        piece = _locate(self.knots, x)
+        knot, _, start, curvature = self._pieces.take(piece, axis=1)
+        dx = x - knot
+        slope = start + curvature * dx
+        along = dx * _padded(1 / np.diff(self.knots)).take(piece)
         to_right = along * (score * dx / 2 + 1 / slope)
-        by_slope = self._areas.T[:, left] * score
-        point = np.arange(len(x))
-        by_slope[left, point] += score * dx + 1 / slope - to_right
-        by_slope[np.minimum(left + 1, len(self.knots) - 1), point] += to_right
-        out[0], out[1:] = score, by_slope * self.slopes[:, None]
+        to_left = score * dx + 1 / slope - to_right
+
+        left, count = np.maximum(piece - 1, 0), len(x)
+        right = np.minimum(piece, len(self.knots) - 1)
+        by_slope = (self.areas * self.slopes).T.astype(out.dtype).take(left, axis=1)
+        out[0] = score
+        by_slope *= out[0]
+        flat, point = by_slope.ravel(), np.arange(count)
+        flat[left * count + point] += to_left * start
+        flat[right * count + point] += to_right * self.slopes.take(right)
+        out[1:] = by_slope
         return score * slope + curvature / slope
 
     def moved(self, step: np.ndarray) -> Self:
         slopes = self.slopes * np.exp(step[1:].clip(-1, 1))
-        return type(self)(self.knots, self.middle + step[0], slopes)
+        return type(self)(self.knots, self.areas, self.middle + step[0], slopes)
 
     @cached_property
-    def _areas(self) -> np.ndarray:
-        """The trapezium rule as a matrix: g(knots) = middle + areas @ slopes."""
-        count = len(self.knots)
-        pieces = np.eye(count, k=-1) + np.eye(count)
-        pieces *= np.diff(self.knots, prepend=self.knots[0])[:, None] / 2
-        areas = pieces.cumsum(axis=0)
-        return areas - areas[count // 2]
+    def _pieces(self) -> np.ndarray:
+        """For each piece, from the left tail: the knot it is measured from, g, g′ and g″ there."""
+        table = np.zeros((4, len(self.knots) + 1))
+        table[:3, 1:] = self.knots, self.middle + self.areas @ self.slopes, self.slopes
+        table[:3, 0] = table[:3, 1]
+        table[3, 1:-1] = (self.slopes[1:] - self.slopes[:-1]) / (self.knots[1:] - self.knots[:-1])
+        return table
 
-    @cached_property
-    def _values(self) -> np.ndarray:
-        return self.middle + self._areas @ self.slopes
 
-    @cached_property
-    def _curvatures(self) -> np.ndarray:
-        return _padded(np.diff(self.slopes) / np.diff(self.knots))
+def _areas(knots: np.ndarray) -> np.ndarray:
+    pieces = np.eye(len(knots), k=-1) + np.eye(len(knots))
+    pieces[0] = 0
+    pieces[1:] *= np.diff(knots)[:, None] / 2
+    areas = pieces.cumsum(axis=0)
+    return areas - areas[len(knots) // 2]
 
 
 def _padded(between_knots: np.ndarray) -> np.ndarray:
     return np.concatenate([[0.0], between_knots, [0.0]])
 
 
-def _locate(knots: np.ndarray, x: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Each point's piece (0 is the left tail), and the knot that the piece is measured from."""
+def _locate(knots: np.ndarray, x: np.ndarray) -> np.ndarray:
+    """Each point's piece: 0 is the left tail."""
     # With so few knots, counting is several times faster than a binary search.
-    piece = (knots[:, None] <= x).sum(axis=0, dtype=np.int8).astype(np.intp)
-    return piece, np.maximum(piece - 1, 0)
+    return (knots[:, None] <= x).view(np.int8).sum(axis=0, dtype=np.int8).astype(np.intp)
 
 
 def _growth(knots: np.ndarray) -> float:
-    return float(np.clip((knots[-1] - knots[-2]) / (knots[-2] - knots[-3]), *GAP_GROWTH))
+    least, most = GAP_GROWTH
+    return float(min(max((knots[-1] - knots[-2]) / (knots[-2] - knots[-3]), least), most))
 
 
 def _extended(knots: np.ndarray, below: float, above: float) -> np.ndarray:
