@@ -1,4 +1,5 @@
 """python -m benchmarks.bridge {speed,accuracy,coverage} [--reference FOLDER] [--repeats N]
+python -m benchmarks.bridge functions [--only TEXT] [--cpu-time]
 
 speed and accuracy need Rscript with the packages bridgesampling and jsonlite. Pima and the
 hierarchical normal are included when --reference names the folder that holds their data.
@@ -7,6 +8,7 @@ hierarchical normal are included when --reference names the folder that holds th
 import argparse
 import json
 import subprocess
+import sys
 import tempfile
 import time
 from pathlib import Path
@@ -15,7 +17,8 @@ import numpy as np
 from threadpoolctl import threadpool_limits
 
 import mcmc_reference as mr
-from benchmarks.bridge import targets
+from benchmarks.bridge import functions, targets
+from benchmarks.timing import run_races
 
 REPEATS = {"speed": 30, "accuracy": 20, "coverage": 500}
 EQUAL_EFFORT = 4096  # with the 4,000 draws, the 8,000 evaluations that R's warp3 makes
@@ -109,6 +112,11 @@ def coverage_row(target, repeats):
 
 
 def main():
+    if sys.argv[1:2] == ["functions"]:
+        del sys.argv[1]  # the harness reads the rest
+        with threadpool_limits(1):
+            run_races(functions.races(), functions.__doc__)
+        return
     parser = argparse.ArgumentParser(usage=__doc__)
     parser.add_argument("part", choices=REPEATS, nargs="?", default="speed")
     parser.add_argument("--reference", type=Path)
