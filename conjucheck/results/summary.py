@@ -6,16 +6,17 @@ from conjucheck.results.records import Check, Results, Sensitivity
 def headline(results: Results) -> str:
     counts, name = results.counts, results.subject.name
     total = sum(counts.values())
+    share = {verdict: f"{count:,} of {total:,} cases" for verdict, count in counts.items()}
     if results.verdict == "pass":
-        rest = f" ({counts['inconclusive']} inconclusive)" if counts["inconclusive"] else ""
-        return f"PASS: {name} agrees with the oracles on {counts['pass']} of {total} cases{rest}."
+        rest = f" ({counts['inconclusive']:,} inconclusive)" if counts["inconclusive"] else ""
+        return f"PASS: {name} agrees with the oracles on {share['pass']}{rest}."
     if results.verdict == "inconclusive":
         if counts["inconclusive"] or not total:
-            return f"INCONCLUSIVE: {counts['inconclusive']} of {total} cases could not be settled."
+            return f"INCONCLUSIVE: {share['inconclusive']} could not be settled."
         return "INCONCLUSIVE: a bias across the cases could be neither confirmed nor ruled out."
     if counts["fail"]:
-        return f"FAIL: {name} fails {counts['fail']} of {total} cases."
-    return f"FAIL: {name} is biased across {total} cases, though no single case shows it."
+        return f"FAIL: {name} fails {share['fail']}."
+    return f"FAIL: {name} is biased across {total:,} cases, though no single case shows it."
 
 
 def describe(check: Check) -> str:

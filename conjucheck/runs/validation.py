@@ -17,6 +17,7 @@ from rich.progress import Progress as ProgressBar
 from conjucheck.cases.files import read_case
 from conjucheck.cases.scope import Scope, family_named
 from conjucheck.errors import RunError, UsageError, unknown
+from conjucheck.report import write_report
 from conjucheck.results.files import read_results, write_results
 from conjucheck.results.records import EXACT_ORACLES, Results
 from conjucheck.runs import folder as folders
@@ -83,8 +84,6 @@ def validate(
                         _remember(tested, results, folder, len(about.saved))
             results = read_results(folder.results)
             if report:
-                from conjucheck.report import write_report  # which imports Matplotlib
-
                 write_report(results, folder.report)
             folder.journal.unlink(missing_ok=True)
         except OSError as error:
