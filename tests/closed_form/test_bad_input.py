@@ -173,6 +173,7 @@ BAD = {
     ),
     "first_column must be positive definite, but a 1 × 1": lambda: c.Toeplitz([0, 0]),
     "first_column must be positive definite, but a 3 × 3": lambda: c.Toeplitz([1, 0.9, 0]),
+    "Toeplitz matrix of first_column must be positive": lambda: c.Toeplitz([-1, 0]),
     "limited to 100,000": lambda: c.Toeplitz(np.ones(100_001)),
     "lower_bands must have a first row": lambda: c.Banded(np.ones((0, 3))),
     "lower_bands must be finite": lambda: c.Banded([[1, NAN]]),
@@ -233,8 +234,9 @@ def test_a_bad_value_among_many_outcomes_is_named(k, value):
         lambda: cf.fit(X, many, PRIOR, V),
         lambda: cf.fit(X, many, wishart),
         lambda: cf.fit_chunks([(X, many), (X, many)], PRIOR),
+        lambda: cf.fit_chunks([(X, np.ones((6, k))), (X, many)], PRIOR),
     ]:
-        with pytest.raises(cf.InvalidArgumentError, match=f"^(in chunk 0, )?{message}"):
+        with pytest.raises(cf.InvalidArgumentError, match=f"^(in chunk [01], )?{message}"):
             job()
 
 
