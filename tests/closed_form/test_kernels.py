@@ -42,7 +42,8 @@ def test_a_loop_is_compiled_with_its_parts_and_cached(monkeypatch):
     monkeypatch.setattr(numba.config, "DISABLE_JIT", False)
     loop = kernel.Kernel(quadrupled, lambda x: 10**9, doubled)
     assert loop(3) == 12
-    assert loop._compiled.signatures and loop._compiled.stats.cache_path
+    assert loop._compiled.signatures
+    assert loop._compiled.stats.cache_path
 
 
 def test_a_loop_is_compiled_once_its_calls_add_up(monkeypatch):
