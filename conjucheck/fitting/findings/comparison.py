@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 import closed_form as cf
+from closed_form.cross_validation import left_out
 from conjucheck.errors import UsageError
 from conjucheck.fitting.models.model import Model
 from conjucheck.fitting.records import ModelRecord, Sensitivity
@@ -109,10 +110,10 @@ def fold_labels(folds: int | str | None, table: Table) -> tuple[Any, str]:
 
 def cross_validated(model: Model, folds: Any, notes: list[str]) -> float | None:
     fit = model.fit
-    arguments = model.X, model.design.y, fit.prior, model.noise.operator
     try:
         if folds is None:
-            return cf.leave_one_out(*arguments, offset=fit.offset).log_evidence
+            return left_out(fit).log_evidence
+        arguments = model.X, model.design.y, fit.prior, model.noise.operator
         return cf.cross_validate(*arguments, folds=folds, offset=fit.offset).log_evidence
     except cf.ImproperError:
         cause = "without one of the folds, the other rows leave a coefficient or the noise open"
