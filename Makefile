@@ -21,12 +21,14 @@ lint: $(VENV)/.has-test $(VENV)/.has-lint
 docs: $(VENV)/.has-docs
 	$(BIN)/mkdocs build --strict
 
-# The comparison with R needs Rscript, with its packages bridgesampling and jsonlite.
+# It needs Rscript, with its packages bridgesampling and jsonlite, and an idle machine.
 bench: $(VENV)/.has-bench
-	OPENBLAS_NUM_THREADS=1 $(BIN)/python -m benchmarks.engine
-	$(BIN)/python -m benchmarks.bridge speed
-	$(BIN)/python -m benchmarks.fit
 	$(BIN)/python -m benchmarks.suite
+	$(BIN)/python -m benchmarks.commands
+	OPENBLAS_NUM_THREADS=1 $(BIN)/python -m benchmarks.engine
+	$(BIN)/python -m benchmarks.fit
+	$(BIN)/python -m benchmarks.bridge speed
+	$(BIN)/python -m benchmarks.bridge functions
 
 reports: $(VENV)/.has-bench
 	rm -rf reports/runs/published
