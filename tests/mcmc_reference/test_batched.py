@@ -39,6 +39,12 @@ LIKELIHOODS = {
     "invalid scale": lambda h: (pm.Normal.dist(h[0] * U, h[1]), U),
     "skew normal": lambda h: (pm.SkewNormal.dist(h[0], mu=h[1] * U), U),
     "ordinal": lambda h: (pm.OrderedLogistic.dist(h[0] * U, pt.exp(h[1:]).cumsum()), COUNTS),
+    "censored": lambda h: (pm.Censored.dist(pm.Normal.dist(h[0] * U), -1, 1), U.clip(-1, 1)),
+    "mixture": lambda h: (pm.NormalMixture.dist(pt.special.softmax(h, -1), h, pt.exp(h)), U),
+    "Gaussian process": lambda h: (
+        pm.MvNormal.dist(h[1] * U, pm.gp.cov.ExpQuad(1, pt.exp(h[0]))(U[:, None]) + np.eye(12)),
+        U**2,
+    ),
     "free Cholesky factor": lambda h: (
         pm.MvNormal.dist(h[:2], chol=pt.stack([[pt.exp(h[0]), 0], [h[1], pt.exp(h[2])]])),
         U.reshape(6, 2),
