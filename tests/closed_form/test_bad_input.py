@@ -148,6 +148,7 @@ BAD = {
         lambda: cf.average_predictions([PREDICTED, FIT.predict(X[:2])], [1, 0])
     ),
     "probabilities must have shape (1,)": lambda: cf.average_predictions([PREDICTED], [1, 0]),
+    "but sum to 2": lambda: cf.average_predictions([PREDICTED] * 2, [1, 1]),
     "probabilities must sum to 1": lambda: cf.average_predictions([PREDICTED], [0.999]),
     "probabilities must be zero or more": lambda: cf.average_predictions([PREDICTED] * 2, [2, -1]),
     "that of the mean": lambda: cf.average_predictions([PREDICTED], [1]).cdf(y[:, None]),

@@ -282,3 +282,19 @@ def test_the_null_model_of_a_huge_mean():
 def test_the_origin_is_exact_for_rows_in_every_block():
     X = np.repeat([[1e8, 1e8], [1e-9, 1.2e8]], 2**14, axis=0)
     assert exact_origin(X).tolist() == [0, 1e8]
+
+
+@pytest.mark.parametrize("first", [0.75, -1e8])
+def test_a_column_is_shifted_only_if_it_stays_within_half_of_its_first_entry(first):
+    X = first * np.array([[1, 1, 1], [0.5, 0.49, 1], [1.5, 1, 1.51]])
+    assert exact_origin(X).tolist() == [first, 0, 0]
+
+
+def test_columns_are_collinear_from_the_stated_condition_on():
+    def fit(condition):
+        X = np.array([[1.0, 1.0], [0.0, 2**0.5 / condition], [0.0, 0.0]])
+        return cf.fit(X, [1.0, 0.0, 1.0], cf.Reference())
+
+    assert fit(0.7 * 2**43).posterior.mean == pytest.approx([1, 0])
+    with pytest.raises(cf.CollinearError, match="column 1"):
+        fit(1.4 * 2**43)

@@ -1,6 +1,7 @@
 """Results cannot be changed, and an incomplete subclass cannot be built."""
 
 import dataclasses
+import inspect
 
 import numpy as np
 import pytest
@@ -48,3 +49,11 @@ def test_what_a_subclass_must_supply():
     assert cf.covariance.Covariance.__abstractmethods__ == needed
     assert cf.Prior.__abstractmethods__ == {"check", "belief", "posterior_type"}
     assert cf.priors.Conjugate.__abstractmethods__ == {"noise", "_fields"}
+
+
+def test_every_argument_can_be_named():
+    public = [getattr(cf, name) for name in cf.__all__]
+    methods = [m for c in public if inspect.isclass(c) for _, m in inspect.getmembers(c)]
+    for function in filter(inspect.isfunction, [*public, *methods]):
+        if function.__module__.startswith("closed_form"):
+            assert function.__code__.co_posonlyargcount == 0, function
