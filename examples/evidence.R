@@ -32,7 +32,7 @@ while (length(line <- readLines(cases, n = 1)) > 0) {
     do.call(posterior, case[names(formals(posterior))]),
     error = function(e) list(error = paste("raised", conditionMessage(e)))
   )
-  # I(17) asks for 17 significant digits. jsonlite's default of 4 decimals would fail every case.
+  # All the digits that jsonlite will write. Its default of 4 decimals would fail every case.
   cat(jsonlite::toJSON(claim, digits = I(17), auto_unbox = TRUE), "\n", sep = "")
   flush(stdout())
 }

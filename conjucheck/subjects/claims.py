@@ -11,6 +11,7 @@ from conjucheck.errors import UsageError, unknown
 from conjucheck.results.records import Kind
 
 FEWEST_DRAWS = 20
+_FIFTEEN_DIGITS = 5e-15
 
 
 class SubjectFailed(Exception):
@@ -28,16 +29,18 @@ class Claim:
     kind: Kind
     values: dict[str, np.ndarray]
     seconds: float = 0.0
+    rounding: float = 0.0  # the share of each number that writing it as text may have cost
 
 
 #: Asks a subject about a case, given a seed and a multiple of its usual effort.
 Ask = Callable[[Case, int, int], Claim]
 
 
-def read_claim(
-    case: Case, returned: Any, seconds: float = 0, *, loose_shapes: bool = False
-) -> Claim:
-    """`loose_shapes` ignores axes of length 1, which R and MATLAB add and drop freely."""
+def read_claim(case: Case, returned: Any, seconds: float = 0, *, foreign: bool = False) -> Claim:
+    """A `foreign` claim is another program's JSON.
+
+    R adds and drops axes of length 1 freely, and its jsonlite may write no more than 15 digits.
+    """
     if not isinstance(returned, Mapping):
         if isinstance(returned, str | bool) or np.size(_numbers("its value", returned)) != 1:
             raise SubjectFailed(f"returned {str(returned)[:80]}, not a number or a mapping")
@@ -49,12 +52,12 @@ def read_claim(
     values = {key: _numbers(key, value) for key, value in returned.items()}
     for key, shape in _shapes(case, kind, values).items():
         found = values[key].shape
-        if found != shape and not (loose_shapes and _squeezed(found) == _squeezed(shape)):
+        if found != shape and not (foreign and _squeezed(found) == _squeezed(shape)):
             raise SubjectFailed(f"returned {key} with shape {found}, not {shape}")
         values[key] = values[key].reshape(shape)
     if kind == "estimator" and values["standard_error"] < 0:
         raise SubjectFailed(f"returned a negative standard_error, {values['standard_error']}")
-    return Claim(kind, values, seconds)
+    return Claim(kind, values, seconds, _FIFTEEN_DIGITS * foreign)
 
 
 def _kind(case: Case, keys: list[str]) -> Kind:

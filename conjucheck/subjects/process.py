@@ -54,7 +54,7 @@ class SubjectProcess:
         if self.subject.command:
             start = time.perf_counter()
             returned = self._exchange(given, timeout)
-            return read_claim(case, returned, time.perf_counter() - start, loose_shapes=True)
+            return read_claim(case, returned, time.perf_counter() - start, foreign=True)
         reply = self._exchange({"arguments": given, "seed": seed, "order": case.order}, timeout)
         return read_claim(case, reply["claim"], reply["seconds"])
 

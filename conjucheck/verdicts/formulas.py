@@ -88,7 +88,7 @@ def _values(trial: Trial) -> Values:
 def _null(trial: Trial) -> tuple[float, float]:
     """The null model's log evidence, and its rounding bound."""
     null = trial.answers.null
-    bounds = null.conditioning.bounds(trial.profile)
+    bounds = trial.bounds_for(null, trial.profile)
     return float(null.exact()["log_evidence"]), float(bounds["log_evidence"])
 
 

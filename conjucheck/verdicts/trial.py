@@ -38,7 +38,13 @@ class Trial:
     @cached_property
     def bounds(self) -> Bounds:
         """What rounding may cost the subject."""
-        return self.answers.conditioning.bounds(self.profile)
+        return self.bounds_for(self.answers, self.profile)
+
+    def bounds_for(self, answers: Answers, profile: str) -> Bounds:
+        """Each bound is proportional to the backward error, which the claim's own digits add to."""
+        sizes = answers.conditioning
+        factor = 1 + self.claim.rounding / sizes.gamma
+        return {name: factor * bound for name, bound in sizes.bounds(profile).items()}
 
     @cached_property
     def claim(self) -> Claim:

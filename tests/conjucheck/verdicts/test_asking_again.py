@@ -20,7 +20,7 @@ def asked(subject, family="normal_gamma", round=0):
 
     def ask(case, seed, effort):
         calls.append((seed, effort))
-        return read_claim(case, subject(found, seed, effort), loose_shapes=True)
+        return read_claim(case, subject(found, seed, effort), foreign=True)
 
     result = judge(Trial(found, ask, round=round), with_detail=False)
     assert len({seed for seed, _ in calls}) == len(calls)

@@ -1,5 +1,7 @@
 """Which checks a formula's claim meets, and what each of them allows."""
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
 
@@ -27,7 +29,7 @@ def claiming(found, keys, oracles, *, with_detail=False, **factors):
     claim = {key: values[found.case.family.keys[key]] * factors.get(key, 1) for key in keys}
 
     def ask(case, seed, effort):
-        return read_claim(case, claim, 1.5, loose_shapes=True)
+        return replace(read_claim(case, claim, 1.5, foreign=True), rounding=0)
 
     return judge(Trial(found, ask, oracles=oracles), with_detail=with_detail)
 

@@ -1,16 +1,20 @@
 """Every oracle and every family has a wrong engine that it must reject."""
 
 import functools
+from dataclasses import replace
 
 import numpy as np
 import pytest
 
 from conjucheck.families import FAMILIES
+from conjucheck.oracles.answers import Answers
+from conjucheck.subjects.claims import read_claim
 from conjucheck.subjects.engine import engine, operator
 from conjucheck.verdicts import pooling
-from conjucheck.verdicts.trial import case_budget
+from conjucheck.verdicts.judge import judge
+from conjucheck.verdicts.trial import Trial, case_budget
 from tests.generated import answers
-from tests.judging import EXACT, failed, judged
+from tests.judging import EXACT, asking, failed, judged
 
 MONTE_CARLO = ("mcmc", "bridge")
 OF_SPREAD = {("mcmc", name) for name in ("variance", "joint_variance", "central_interval")}
@@ -154,3 +158,31 @@ def test_whitening_by_eigenvectors_is_backward_stable_and_so_passes_hard_cases()
         about = answers(index, "reference", **limits)
         (check,) = judged(about, by_eigenvectors, ("arbitrary_precision",), profile="hard").checks
         assert abs(check.error) < check.tolerance / 4
+
+
+def written(about, digits, *, foreign, profile="standard"):
+    """The verdict on the engine's claim, once it has been through text."""
+    shortened = np.vectorize(lambda value: float(f"{value:.{digits}g}"))
+
+    def ask(case, seed, effort):
+        values = asking(engine)(case, seed, effort).values
+        return read_claim(case, {k: shortened(v) for k, v in values.items()}, foreign=foreign)
+
+    return judge(Trial(about, ask, profile, EXACT), with_detail=False).verdict
+
+
+@pytest.mark.parametrize("family", FAMILIES)
+@pytest.mark.parametrize("profile", ["standard", "hard"])
+def test_another_program_may_write_fifteen_digits(family, profile):
+    for index in range(6):
+        about = answers(index, family, profile=profile, max_n=4, max_p=2)
+        assert written(about, 15, foreign=True, profile=profile) == "pass"
+
+
+def test_only_another_program_and_no_fewer_digits():
+    case = answers(0, max_n=2, max_p=1).case
+    about = Answers(replace(case, prior=case.prior | {"a0": 100 + 4.8e-13}))
+    verdicts = [written(about, 15, foreign=foreign) for foreign in (True, False)]
+    assert verdicts == ["pass", "fail"]
+    about = Answers(replace(case, prior=case.prior | {"a0": 100 + 4.8e-12}))
+    assert written(about, 14, foreign=True) == "fail"
