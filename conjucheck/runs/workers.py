@@ -3,10 +3,12 @@
 import itertools
 from collections.abc import Iterable, Iterator
 from concurrent.futures import FIRST_COMPLETED, BrokenExecutor, Future, wait
-from importlib import import_module
+from datetime import date
+from importlib import import_module, metadata
 from typing import Any, Self
 
 import loky
+from platformdirs import user_cache_path
 
 from conjucheck.errors import RunError, UsageError
 from conjucheck.processes import collect_less, exit_with_parent
@@ -108,10 +110,19 @@ class Workers:
             return self._local().submit(call, target, *arguments)
 
     def _local(self) -> Any:
+        if self._executor is None:
+            _stamp_arviz()
         self._executor = loky.get_reusable_executor(
             self._count, timeout=300, env=_ONE_THREAD | _ROOM, initializer=_start_worker
         )
         return self._executor
+
+
+def _stamp_arviz() -> None:
+    """ArviZ 0.23 warns on a day's first import, and can crash if two workers note that at once."""
+    if metadata.version("arviz").startswith("0."):
+        stamp = user_cache_path("arviz", "arviz", ensure_exists=True) / "daily_warning"
+        stamp.write_text(date.today().isoformat())
 
 
 def _start_worker() -> None:

@@ -146,3 +146,13 @@ def test_help_and_the_plugin_import_nothing_heavy():
     code = "import sys, conjucheck.cli, conjucheck.pytest_plugin; print(*sys.modules)"
     loaded = subprocess.check_output([sys.executable, "-c", code], text=True).split()
     assert not {"numpy", "scipy", "pymc", "hypothesis", "matplotlib"}.intersection(loaded)
+
+
+def test_workers_print_no_notice_of_arviz_on_its_first_import_of_the_day(tmp_path):
+    code = (
+        "from conjucheck.runs.workers import Workers;"
+        "print(Workers(1).one('builtins:exec', 'import arviz'))"
+    )
+    fresh = os.environ | {"XDG_CACHE_HOME": str(tmp_path)}
+    done = subprocess.run([sys.executable, "-c", code], env=fresh, capture_output=True, text=True)
+    assert (done.stdout, "FutureWarning" in done.stderr) == ("None\n", False)
