@@ -364,3 +364,11 @@ def test_evidence_procedure_does_not_depend_on_the_order_of_graded_columns():
     first, second = cf.maximize_evidence(X, y), cf.maximize_evidence(X[:, ::-1], y)
     assert first.effective_parameters == pytest.approx(4, abs=1e-3)
     close(first.prior_precision, second.prior_precision)
+
+
+def test_a_certain_value_has_no_variance_however_heavy_the_tails():
+    fit = cf.fit(np.ones((1, 1)), [1.0], cf.NormalGamma([0], [[1]], 0.25, 1))
+    assert cf.average_predictions([fit.predict_mean([[0], [1]])], [1]).variance.tolist() == [
+        0,
+        np.inf,
+    ]
