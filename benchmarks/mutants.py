@@ -52,9 +52,8 @@ class Target(NamedTuple):
     package: str  # a mutant that breaks its import is counted apart
     files: list[str]  # patterns
     tests: str
-    slowest: float = (
-        math.inf
-    )  # CPU seconds; a slower test is left out, which can only lower the score
+    # In CPU seconds. A slower test is left out, which can only lower the score.
+    slowest: float = math.inf
 
 
 TARGETS = {

@@ -36,11 +36,11 @@ def race_times(race: Race, clock: Callable[[], float]) -> list[float]:
     jobs = [race.ours, race.peer]
     best_times(jobs, clock, 1)
     once = best_times(jobs, clock, 1)
+    if max(once) > SECONDS_TIMED_ONCE:
+        return once
     calls = [max(1, int(SECONDS_A_TURN / max(seconds, 1e-6))) for seconds in once]
     turns = [partial(timeit, job, number=count) for job, count in zip(jobs, calls, strict=True)]
     repeats = int(np.clip(SECONDS_A_RACE / np.dot(once, calls), 1, 7))
-    if max(once) > SECONDS_TIMED_ONCE:
-        return once
     return np.minimum(np.divide(best_times(turns, clock, repeats), calls), once).tolist()
 
 

@@ -17,7 +17,8 @@ from conjucheck.cases.case import Case, NewRows
 from conjucheck.cases.covariances import Noise
 from conjucheck.oracles.answers import Answers
 from conjucheck.report import write_page
-from conjucheck.report.drawing import BLUE, INK, MUTED, ORANGE, Drawing, drawing
+from conjucheck.report.colours import BLUE, INK, MUTED, ORANGE
+from conjucheck.report.drawing import Drawing, drawing
 from conjucheck.report.wording import power_of_ten
 from conjucheck.results.measures import Measures, measure
 from conjucheck.results.records import CaseResult, case_verdict

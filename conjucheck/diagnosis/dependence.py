@@ -1,7 +1,7 @@
 """Where no term fits: which inputs an error moves with, found by changing one at a time."""
 
 from collections import defaultdict
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Collection, Iterator
 
 import numpy as np
 
@@ -9,6 +9,7 @@ from conjucheck.cases.case import Case
 from conjucheck.diagnosis import changes
 from conjucheck.diagnosis.examiner import Examiner, Observation
 from conjucheck.diagnosis.readings import Reading, read
+from conjucheck.results.summary import listed
 
 _CASES = 3
 _MOST_SUSPECTS = 3
@@ -69,22 +70,21 @@ def _findings(tried: Experiments) -> Iterator[str]:
         for measure in ("value", "error", "ratio")
     )
     if ignored:
-        yield f"Your value stays the same when {_either(ignored)} is changed, and it shouldn't."
+        either = listed(ignored, "or")
+        yield f"Your value stays the same when {either} is changed, and it shouldn't."
     if needless := [name for name in moving("value") if name in idle]:
-        yield f"Your value moves with {_either(needless, 'and')}, and it shouldn't."
+        yield f"Your value moves with {listed(needless)}, and it shouldn't."
     if len(of_ratio) > len(of_error):
         yield f"Its ratio to the right value {_behaviour(of_ratio, moving('ratio'))}."
     elif of_error:
         yield f"The error {_behaviour(of_error, moving('error'))}."
         if 0 < len(terms := _suspects(tried, moving("error"))) <= _MOST_SUSPECTS:
-            yield f"Look first at {_either(terms, 'and')}, which no other input moves either."
+            yield f"Look first at {listed(terms)}, which no other input moves either."
 
 
 def _behaviour(steady: list[str], moving: list[str]) -> str:
-    rest = (
-        f", and moves with {_either(moving, 'and')}" if moving else ": suspect a constant, n or p"
-    )
-    return f"stays the same when {_either(steady)} is changed{rest}"
+    rest = f", and moves with {listed(moving)}" if moving else ": suspect a constant, n or p"
+    return f"stays the same when {listed(steady, 'or')} is changed{rest}"
 
 
 def _stays(measure: str, before: Reading, after: Reading) -> bool:
@@ -106,8 +106,3 @@ def _suspects(tried: Experiments, moving: list[str]) -> list[str]:
                 if not np.allclose(value, after.anatomy.own.get(term, 0), rtol=1e-7, atol=1e-9):
                     inputs[term].add(name)
     return [term for term, names in inputs.items() if names.issubset(moving)]
-
-
-def _either(names: Iterable[str], word: str = "or") -> str:
-    *first, last = names
-    return f"{', '.join(first)} {word} {last}" if first else last

@@ -1,6 +1,6 @@
 """The first screen's answers, and a paragraph for a paper. Each says only what the run did."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
 
@@ -9,7 +9,7 @@ from conjucheck.report.survey import Survey
 from conjucheck.report.wording import counted, number, percent
 from conjucheck.results.measures import EVIDENCE
 from conjucheck.results.records import EXACT_ORACLES, HUNG, NO_CLAIM, Results, Sensitivity
-from conjucheck.results.summary import headline
+from conjucheck.results.summary import headline, listed
 
 _KINDS = {"design": "designs", "V": "covariances", "prior": "priors"}
 _METHODS = {
@@ -200,11 +200,6 @@ def _findings(results: Results, survey: Survey) -> Iterator[str]:
 
 def budget(results: Results) -> Any:
     return results.settings.get("false_alarm_budget")
-
-
-def listed(items: Iterable[str]) -> str:
-    *first, last = items
-    return f"{', '.join(first)} and {last}" if first else last
 
 
 def _span(values: set[int]) -> str:

@@ -18,8 +18,6 @@ from matplotlib.figure import Figure
 
 from conjucheck.report.colours import BLUE, GREEN, INK, MUTED, ORANGE, PURPLE, RED, RULE, themed
 
-__all__ = ["BLUE", "GREEN", "INK", "MUTED", "ORANGE", "PURPLE", "RED", "RULE", "Drawing", "drawing"]
-
 _STYLE: Any = {
     "svg.fonttype": "none",
     "svg.hashsalt": "conjucheck",

@@ -1,6 +1,13 @@
 """A run's outcome in a few plain sentences, for a terminal or a failed assertion."""
 
+from collections.abc import Iterable
+
 from conjucheck.results.records import Check, Results, Sensitivity
+
+
+def listed(items: Iterable[str], word: str = "and") -> str:
+    *first, last = items
+    return f"{', '.join(first)} {word} {last}" if first else last
 
 
 def headline(results: Results) -> str:

@@ -10,7 +10,8 @@ import numpy as np
 
 from conjucheck.fitting.output.presentation import printable
 from conjucheck.fitting.records import FitRecord, ModelRecord, Prediction
-from conjucheck.report.drawing import BLUE, MUTED, ORANGE, Drawing, drawing
+from conjucheck.report.colours import BLUE, MUTED, ORANGE
+from conjucheck.report.drawing import Drawing, drawing
 
 MOST_COEFFICIENTS = 30
 MOST_NEW_ROWS = 500

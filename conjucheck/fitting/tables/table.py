@@ -14,6 +14,7 @@ from pandas.api.types import is_complex_dtype, is_datetime64_any_dtype, is_numer
 from conjucheck.errors import UsageError
 from conjucheck.fitting.tables import dates, numerals
 from conjucheck.fitting.tables.request import Reading, folded
+from conjucheck.results.summary import listed
 
 _EXACT_INTEGERS = 2.0**53
 _ROWS_NAMED = 5
@@ -64,9 +65,7 @@ class Table:
     def where(self, *rows: int) -> str:
         """Kept rows, by position, as the user would look them up."""
         names = [str(name) for name in np.asarray(self.row_names)[self.kept][list(rows)]]
-        if len(rows) == 1:
-            return f"{self.row_word} {names[0]}"
-        return f"{self.row_word}s {', '.join(names[:-1])} and {names[-1]}"
+        return f"{self.row_word}{'s' * (len(rows) > 1)} {listed(names)}"
 
     def where_some(self, faulty: np.ndarray) -> str:
         rows = np.flatnonzero(faulty)
